@@ -1,0 +1,1 @@
+"""Entity resolution for DuckDB, with no labels and no configuration."""

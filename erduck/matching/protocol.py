@@ -1,0 +1,19 @@
+"""What the pipeline asks of every matcher."""
+
+from typing import Protocol
+
+from erduck.options import Relation
+from erduck.tables import Floats, Pairs, Scored
+
+
+class Matcher(Protocol):
+    """A matcher fitted to one task. Pairs hold record numbers; within one table, a <= b."""
+
+    def candidates(self) -> Scored:
+        """The pairs worth scoring, each once, with its probability of being a match."""
+
+    def score(self, pairs: Pairs) -> Floats:
+        """Score any pairs, a record with itself too. A score does not depend on which other pairs are asked for."""
+
+    def relation(self) -> Relation:
+        """The relation in the options, or for 'auto' the one that the data shows."""

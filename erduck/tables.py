@@ -1,0 +1,49 @@
+"""The data that passes between the steps: input tables, and pairs of 0-based row numbers."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int32]
+Offsets = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Table:
+    """An input's evidence. Rows are in id order, so a tie broken by row number is broken by id."""
+
+    name: str
+    columns: pa.Table  # every value cast to VARCHAR by DuckDB; lists, structs and maps as JSON
+    types: dict[str, str] = field(default_factory=dict)  # DuckDB's type by column; VARCHAR if absent
+
+    def __len__(self) -> int:
+        return self.columns.num_rows
+
+
+class Pairs(NamedTuple):
+    a: Ints
+    b: Ints
+
+
+class Scored(NamedTuple):
+    a: Ints
+    b: Ints
+    score: Floats
+
+    @property
+    def pairs(self) -> Pairs:
+        return Pairs(self.a, self.b)
+
+    def take(self, which: Flags | NDArray[np.integer]) -> "Scored":
+        return Scored(self.a[which], self.b[which], self.score[which])
+
+
+class Labels(NamedTuple):
+    a: Ints
+    b: Ints
+    is_match: Flags
