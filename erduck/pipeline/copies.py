@@ -1,0 +1,90 @@
+"""Identical rows. The matcher sees each distinct record once; these helpers lead from records back to rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from erduck.clustering.graph import pair_keys
+from erduck.errors import ErduckError
+from erduck.runtime import checkpoint
+from erduck.tables import Flags, Ints, Offsets, Scored
+
+MAX_PAIRS = 50_000_000  # that identical rows may add to a result
+
+
+class Members(NamedTuple):
+    """The members of each group, in order: `items[start[group]:][:count[group]]`."""
+
+    items: Ints
+    start: Offsets
+    count: Ints
+
+    @classmethod
+    def of(cls, groups: Ints, group_count: int) -> "Members":
+        """Invert a group number per item. An item of group -1 belongs to none."""
+        items = np.flatnonzero(groups >= 0)
+        count = np.bincount(groups[items], minlength=group_count)
+        items = np.sort(pair_keys(groups[items], items)).astype(np.int32)
+        checkpoint()
+        return cls(items, np.cumsum(count) - count, count.astype(np.int32))
+
+    def nth(self, groups: Ints, position: NDArray[np.integer] | int = 0) -> Ints:
+        return self.items[self.start[groups] + position]
+
+    def first_only(self) -> "Members":
+        return self._replace(count=np.minimum(self.count, 1))
+
+
+class Units(NamedTuple):
+    """Sets of rows that are decided together: a record's rows, or one row that was set apart from its copies."""
+
+    of_row: Ints
+    record: Ints  # of each unit; -1 if it takes no part in the record's pairs
+
+    @classmethod
+    def of(cls, records: Ints, apart: Flags) -> "Units":
+        """Units in order of their first rows. Each row of record -1 is a unit too."""
+        rows = np.arange(len(records), dtype=np.int32)
+        together = (records >= 0) & ~apart
+        first_of_record = np.full(len(records) + 1, len(records), np.int32)
+        np.minimum.at(first_of_record, records[together], rows[together])
+        first = np.where(together, first_of_record[records], rows)
+        leads = first == rows
+        return cls((np.cumsum(leads, dtype=np.int32) - 1)[first], records[leads])
+
+    def by_record(self, record_count: int) -> Members:
+        return Members.of(self.record, record_count)
+
+    def rows(self) -> Members:
+        return Members.of(self.of_row, len(self.record))
+
+
+def spread(counts: NDArray[np.integer]) -> tuple[Offsets, Offsets]:
+    """For counts [2, 1], the owners [0, 0, 1] and the positions [0, 1, 0]."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+
+
+def expand(edges: Scored, a: Members, b: Members, remedy: str) -> Scored:
+    """Replace each edge between two groups with the edges between all their members."""
+    if a.count.max(initial=0) <= 1 and b.count.max(initial=0) <= 1:
+        edges = edges.take((a.count[edges.a] > 0) & (b.count[edges.b] > 0))
+        return Scored(a.nth(edges.a), b.nth(edges.b), edges.score)
+    width = b.count[edges.b]
+    sizes = a.count[edges.a].astype(np.int64) * width
+    if sizes.sum() - len(sizes) > MAX_PAIRS:
+        raise ErduckError(
+            f"Identical rows multiply {len(sizes):,} distinct pairs into {sizes.sum():,}, "
+            f"and they may add at most {MAX_PAIRS:,}. {remedy}"
+        )
+    edge, position = spread(sizes)
+    checkpoint()
+    a_position, b_position = np.divmod(position, width[edge])
+    return Scored(a.nth(edges.a[edge], a_position), b.nth(edges.b[edge], b_position), edges.score[edge])
+
+
+def marked(count: int, *rows: Ints) -> Flags:
+    flags = np.zeros(count, np.bool_)
+    flags[np.concatenate(rows)] = True
+    return flags

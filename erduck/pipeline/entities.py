@@ -1,0 +1,88 @@
+"""From a matcher's scores to an entity for each input row: the paper's steps 7 and 8, within one table."""
+
+import numpy as np
+
+from erduck.clustering.entities import Entities, EntityMethod, best_inside, group, numbered
+from erduck.clustering.graph import concatenate, lower_first
+from erduck.errors import ErduckError
+from erduck.matching.protocol import Matcher
+from erduck.options import Options
+from erduck.pipeline.copies import Units, expand, marked
+from erduck.pipeline.labels import contradicted
+from erduck.profiles import Task
+from erduck.runtime import stage
+from erduck.tables import Flags, Floats, Ints, Labels, Pairs, Scored
+
+_MANY_LABELLED_COPIES = "Label fewer copies of a row as different entities."
+
+
+def entity_method(options: Options) -> EntityMethod:
+    if options.clustering == "umc" or options.clustering == "ec":
+        raise ErduckError(
+            f"clustering := '{options.clustering}' is for linking two tables. "
+            "To deduplicate, use 'average' or 'components'."
+        )
+    return options.clustering or "average"
+
+
+def search_reach(options: Options) -> int:
+    """The most neighbours that the matcher's search returns for one record."""
+    return max(64, options.k or 0) if options.matcher == "fast" else options.k or 5
+
+
+def find_entities(task: Task, matcher: Matcher, options: Options, labels: Labels | None = None) -> Entities:
+    edges, copy_score = matcher.candidates(), copy_scores(task, matcher)
+    stage("clustering")
+    # A record too vague to match its own copies matches nothing else either. The extra flag serves record -1.
+    vague = np.append(copy_score < options.threshold, True)
+    records = np.where(vague[task.a_records], np.int32(-1), task.a_records)
+    units = Units.of(records, apart=_told_apart(records, labels))
+    edges = _between_units(edges, copy_score, units)
+    rules = None if labels is None else _on_units(labels, units)
+
+    first = group(len(units.record), edges, entity_method(options), options.threshold, search_reach(options), rules)
+
+    score = best_inside(first, edges)
+    repeated = np.bincount(units.of_row) > 1
+    score[repeated] = np.fmax(score[repeated], copy_score[units.record[repeated]])
+    score = score[units.of_row]
+    if labels is not None:
+        known = labels.is_match & (labels.a != labels.b)
+        score[labels.a[known]] = score[labels.b[known]] = 1
+    return Entities(numbered(first)[units.of_row], score)
+
+
+def copy_scores(task: Task, matcher: Matcher) -> Floats:
+    """The score of two copies of each record, or NaN for a record that occurs once."""
+    copies = np.bincount(task.a_records[task.a_records >= 0], minlength=task.a_count)
+    repeated = np.flatnonzero(copies > 1).astype(np.int32)
+    scores = np.full(task.a_count, np.nan, np.float32)
+    if len(repeated):
+        scores[repeated] = matcher.score(Pairs(repeated, repeated))
+    return scores
+
+
+def _on_units(labels: Labels, units: Units) -> Labels:
+    return Labels(units.of_row[labels.a], units.of_row[labels.b], labels.is_match)
+
+
+def _told_apart(records: Ints, labels: Labels | None) -> Flags:
+    """A label speaks for a row's copies too, unless the labels would then contradict each other."""
+    nobody = np.zeros(len(records), np.bool_)
+    if labels is None:
+        return nobody
+    shared = _on_units(labels, Units.of(records, apart=nobody))
+    broken, first = contradicted(shared)
+    troubled = marked(len(first), first[shared.a[broken]])[first]
+    return marked(len(records), labels.a[troubled[shared.a]], labels.b[troubled[shared.b]])
+
+
+def _between_units(edges: Scored, copy_score: Floats, units: Units) -> Scored:
+    if np.array_equal(units.record, np.arange(len(copy_score))):
+        return edges
+    members = units.by_record(len(copy_score))
+    divided = np.flatnonzero(members.count > 1).astype(np.int32)
+    among_copies = expand(Scored(divided, divided, copy_score[divided]), members, members, _MANY_LABELLED_COPIES)
+    edges = expand(edges, members, members, _MANY_LABELLED_COPIES)
+    edges = Scored(*lower_first(edges.a, edges.b), edges.score)
+    return concatenate(edges, among_copies.take(among_copies.a < among_copies.b))

@@ -1,0 +1,77 @@
+"""Entity ids that last from one run to the next."""
+
+import hashlib
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from erduck.clustering import Entities, cluster_links
+from erduck.clustering.graph import pair_keys, pairs_of
+from erduck.errors import ErduckError
+from erduck.tables import Ints, Scored, Table
+
+EntityIds = NDArray[np.int64]
+
+# New ids have 15 digits: far from the 1, 2, 3 of a run without `previous`, and exact in a double or a spreadsheet.
+_LEAST_NEW_ID, _NEW_ID_RANGE = 10**14, 8 * 10**14
+
+
+class Previous(NamedTuple):
+    """An earlier output, with -1 as the row number of a row that has gone."""
+
+    row: Ints
+    entity_id: EntityIds
+
+    def by_row(self, count: int) -> pa.Int64Array:
+        here = self.row >= 0
+        ids, is_new = np.zeros(count, np.int64), np.ones(count, np.bool_)
+        ids[self.row[here]], is_new[self.row[here]] = self.entity_id[here], False
+        return pa.array(ids, mask=is_new)
+
+
+def read_previous(table: pa.Table) -> Previous:
+    """Check an earlier output given as `row` (NULL if gone), `id` as text, and `entity_id`."""
+    table = table.filter(pc.is_valid(table["entity_id"]))
+    rows = table["row"].cast(pa.int32()).fill_null(-1).to_numpy()
+    previous = Previous(rows, table["entity_id"].to_numpy().astype(np.int64))
+    here = np.flatnonzero(rows >= 0)
+    repeated = here[np.bincount(rows[here])[rows[here]] > 1]
+    if len(repeated):
+        example = table["id"][repeated[np.argmin(rows[repeated])]].as_py()
+        raise ErduckError(f"The previous table holds the id '{example}' more than once. Pass the output of one run.")
+    return previous
+
+
+def carry_ids(entities: Entities, previous: Previous, table: Table) -> Entities:
+    """Pair old ids off with new entities, most shared rows first. The other entities get ids never used before."""
+    cluster = (entities.entity_id - 1).astype(np.int32)
+    old_ids, old = np.unique(previous.entity_id, return_inverse=True)
+    here = previous.row >= 0
+    keys, shared_rows = np.unique(pair_keys(old[here], cluster[previous.row[here]]), return_counts=True)
+    heirs = cluster_links(Scored(*pairs_of(keys), shared_rows.astype(np.float32)), "umc", 1)
+
+    first_rows = np.unique(cluster, return_index=True)[1]
+    ids, is_new = np.zeros(len(first_rows), np.int64), np.ones(len(first_rows), np.bool_)
+    ids[heirs.b], is_new[heirs.b] = old_ids[heirs.a], False
+    ids[is_new] = _new_ids(table, first_rows[is_new], old_ids)
+    return Entities(ids[cluster], entities.score)
+
+
+def _new_ids(table: Table, first_rows: NDArray[np.integer], old_ids: EntityIds) -> EntityIds:
+    """A block of ids at a place drawn from the old ids and the new entities' values.
+
+    Counting on from the greatest old id would reuse a retired one, of which the previous output holds no trace.
+    """
+    digest = hashlib.sha256(old_ids.astype("<i8").tobytes() + first_rows.astype("<i8").tobytes())
+    for name in sorted(table.columns.column_names):
+        values = table.columns[name].cast(pa.large_binary()).take(first_rows).fill_null(b"").combine_chunks()
+        as_one_list = pa.LargeListArray.from_arrays([0, len(values)], values)
+        digest.update(pc.binary_join(as_one_list, pa.scalar(b"\0", pa.large_binary()))[0].as_buffer())
+    while True:
+        start = _LEAST_NEW_ID + int.from_bytes(digest.digest()) % _NEW_ID_RANGE
+        if not np.any((old_ids >= start) & (old_ids < start + len(first_rows))):
+            return start + np.arange(len(first_rows))
+        digest.update(b"again")
