@@ -36,7 +36,7 @@ class Source:
         self._noise = noise * (0.3 + 1.4 * world.trait(f"care {style}"))
 
     def write(self, entity: Entity) -> Row:
-        case = self.habit("case", [str.strip, str.strip, str.strip, str.lower, str.upper])
+        case = getattr(str, self.habit("case", ["strip", "strip", "strip", "lower", "upper"]))
         plain = self.habit("accents dropped", [False, True])
         row: Row = {}
         for names, value in entity.row(self).items():
