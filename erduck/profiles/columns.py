@@ -1,0 +1,118 @@
+"""Reads a table's columns into clean, dictionary-encoded evidence. All cleaning works on distinct values."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from erduck.arrays import as_text, encode, join_texts, renumber, take, text_array, to_flags
+from erduck.errors import ErduckError
+from erduck.profiles import nested
+from erduck.profiles.folding import fold, is_placeholder
+from erduck.profiles.spelling import Kind, respell
+from erduck.runtime import parallel_map
+from erduck.tables import Ints, Table
+
+MOST_COLUMNS = 5_000
+MOST_VALUE_BYTES = 16_000_000
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str  # a part of a nested column is named by its path
+    source: str  # the table's column that it came from
+    codes: Ints  # each row's position in `values`; -1 if it has no value
+    values: pa.Array
+    kind: Kind = "text"
+    other_reading: "Column | None" = None  # month first, or a decimal comma, if the values allow that too
+
+    def texts(self, rows: NDArray | None = None) -> pa.Array:
+        return take(self.values, self.codes if rows is None else self.codes[rows])
+
+    def counts(self) -> NDArray[np.int64]:
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    def rewritten(self, values: pa.Array) -> "Column":
+        """With each value replaced; values that became equal are merged, and NULL means no value."""
+        if values is self.values:
+            return self
+        codes, distinct = encode(values)
+        return replace(self, codes=renumber(self.codes, codes), values=distinct)
+
+
+def plain_name(name: str) -> str:
+    """A column's name without case, accents, spaces or punctuation."""
+    return "".join(filter(str.isalnum, fold(text_array([name]))[0].as_py())) or name
+
+
+def read_columns(table: Table) -> list[Column]:
+    names = [name for name in table.columns.column_names if table.types.get(name) != "BLOB"]
+    if len(names) > MOST_COLUMNS:
+        raise ErduckError(
+            f"Table '{table.name}' has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Name the ones to compare with columns :=."
+        )
+    return [column for parts in parallel_map(lambda name: _read(table, name), names) for column in parts]
+
+
+def read_exactly(table: Table, name: str) -> Column:
+    """A column that must agree. 'NA' may be a country or a tenant, so only an empty value counts as NULL."""
+    column = _encoded(table, name)
+    folded = fold(column.values)
+    return _respelled(column.rewritten(_without(folded, pc.match_like(folded, ""))))
+
+
+def joined(columns: list[Column]) -> Column:
+    """Several columns as one, for comparing with a table that keeps them together."""
+    if len(columns) == 1:
+        return columns[0]
+    texts = join_texts([column.texts() for column in columns])
+    codes, values = encode(_without(texts, pc.match_like(texts, "")))
+    return Column(" + ".join(column.name for column in columns), columns[0].source, codes, values)
+
+
+def _encoded(table: Table, name: str) -> Column:
+    codes, values = encode(table.columns[name])
+    values = as_text(values)
+    longest = pc.max(pc.binary_length(values)).as_py() or 0
+    if longest > MOST_VALUE_BYTES:
+        raise ErduckError(
+            f"Column '{name}' of '{table.name}' holds a value of {longest:,} bytes, and the limit is "
+            f"{MOST_VALUE_BYTES:,}. Shorten it with left(), or leave the column out with exclude :=."
+        )
+    return Column(name, name, codes, values)
+
+
+def _read(table: Table, name: str) -> list[Column]:
+    column = _encoded(table, name)
+    if not nested.holds_json(column.values):
+        return [_cleaned(column, column.values)]
+    parts = nested.unfold(name, column.values)
+    return [_cleaned(replace(column, name=path), values) for path, values in parts.items()]
+
+
+def _cleaned(column: Column, values: pa.Array) -> Column:
+    folded = fold(pc.coalesce(values, text_array([""])[0]))
+    column = _respelled(column.rewritten(_without(folded, is_placeholder(folded))))
+    if column.kind == "text":
+        return column
+    other = column.other_reading and _without_placeholders(column.other_reading)
+    return replace(_without_placeholders(column), other_reading=other)
+
+
+def _without_placeholders(column: Column) -> Column:
+    return column.rewritten(_without(column.values, is_placeholder(column.values)))
+
+
+def _respelled(column: Column) -> Column:
+    kind, readings = respell(column.values)
+    first, *others = (replace(column.rewritten(values), kind=kind) for values in readings)
+    return replace(first, other_reading=others[0] if others else None)
+
+
+def _without(values: pa.Array, unwanted: pa.Array) -> pa.Array:
+    if not to_flags(unwanted).any():
+        return values
+    return pc.if_else(unwanted, pa.nulls(len(values), values.type), values)

@@ -1,0 +1,170 @@
+"""Turns input tables into a task: clean, drop what says nothing, align, and collapse equal rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from erduck.arrays import encode, offsets_of, renumber, text_array, to_arrow
+from erduck.errors import ErduckError
+from erduck.options import Options
+from erduck.profiles.alignment import Group, align, find_column, settle_readings
+from erduck.profiles.columns import Column, joined, read_columns, read_exactly
+from erduck.profiles.relevance import is_constant, why_ignored
+from erduck.profiles.spelling import Kind
+from erduck.profiles.task import Field, Ignored, Side, Task
+from erduck.runtime import parallel_map, stage
+from erduck.tables import Ints, Table
+
+_SIDES: tuple[Side, Side] = ("a", "b")
+
+
+class _Merged(NamedTuple):
+    field: Field
+    codes: Ints  # for a's rows, then b's
+    values: pa.Array
+
+
+def prepare(a: Table, b: Table | None, options: Options) -> Task:
+    stage("cleaning")
+    tables = [a] if b is None else [a, b]
+    sizes = [len(table) for table in tables]
+    groups, ignored = _field_groups(tables, options)
+    merged = sorted(parallel_map(lambda group: _merge(group, sizes), groups), key=_by_content)
+    row_groups = exact_groups(tables, groups, options)
+    starts = offsets_of(np.array([len(field.values) for field in merged], np.int64))
+    spans = [slice(0, sizes[0]), slice(sizes[0], None)][: len(tables)]
+    sides = parallel_map(lambda span: _collapse([field.codes[span] for field in merged], row_groups[span]), spans)
+    firsts = np.concatenate([rows + span.start for span, (_, rows) in zip(spans, sides, strict=True)])
+    cells = np.empty((len(firsts), len(merged)), np.int32)
+    for number, field in enumerate(merged):
+        cells[:, number] = renumber(field.codes[firsts], np.arange(starts[number], starts[number + 1]))
+    values = pa.concat_arrays([text_array([]), *(field.values for field in merged)])
+    a_groups, b_groups = (row_groups[spans[side]][sides[side][1]] for side in (0, -1))
+    fields = _uniquely_named([field.field for field in merged])
+    return Task(b is None, fields, ignored, values, starts, cells, sides[0][0], sides[-1][0], a_groups, b_groups)
+
+
+def cleaned_texts(table: Table) -> pa.Table:
+    """Every row's cleaned values, with no column left out or moved."""
+    texts = [column.texts() for column in read_columns(table)] or [pa.nulls(len(table), pa.large_string())]
+    return pa.Table.from_arrays(texts, [str(number) for number in range(len(texts))])
+
+
+def _field_groups(tables: list[Table], options: Options) -> tuple[list[Group], list[Ignored]]:
+    """The columns of each field, and the columns that are left out."""
+    read = [read_columns(table) for table in tables]
+    pinned = {name.lower() for pair in (options.align or {}).items() for name in pair}
+    kept, ignored = [], []
+    for number, (side, table, columns) in enumerate(zip(_SIDES, tables, read, strict=False)):
+        ignored += [Ignored(side, name, "it is binary") for name, kind in table.types.items() if kind == "BLOB"]
+        others = read[1 - number] if len(read) == 2 else []
+        reasons = [None if column.source.lower() in pinned else why_ignored(column, others) for column in columns]
+        if all(reasons):  # such a column is then what the user wants compared
+            reasons = [None if len(column.values) else why for column, why in zip(columns, reasons, strict=True)]
+        ignored += [Ignored(side, column.name, why) for column, why in zip(columns, reasons, strict=True) if why]
+        kept.append([column for column, why in zip(columns, reasons, strict=True) if not why])
+    if len(tables) == 1:
+        groups = [Group([column], []) for column in kept[0]]
+    else:
+        pins = [
+            (find_column(tables[0], left, "align"), find_column(tables[1], right, "align"))
+            for left, right in (options.align or {}).items()
+        ]
+        groups = align(kept[0], kept[1], pins)
+    constant = [is_constant(group.a + group.b) for group in groups]
+    if all(constant):
+        return groups, ignored
+    for group in (group for group, drop in zip(groups, constant, strict=True) if drop):
+        for side, columns in zip(_SIDES, group, strict=True):
+            ignored += [Ignored(side, column.name, "it has one value throughout") for column in columns]
+    return [group for group, drop in zip(groups, constant, strict=True) if not drop], ignored
+
+
+def _merge(group: Group, sizes: list[int]) -> _Merged:
+    """One dictionary for a field's values on both sides."""
+    sides = [joined(columns) if columns else None for columns in group[: len(sizes)]]
+    present = [column for column in sides if column]
+    codes, values = _common_codes(sides, sizes)
+    kinds = {column.kind for column in present}
+    precedence: tuple[Kind, ...] = ("text", "date", "quantity", "code")
+    a_names, b_names = (tuple(column.name for column in columns) for columns in group)
+    kind = next(kind for kind in precedence if kind in kinds)
+    return _Merged(Field(present[0].name, a_names, b_names if len(sizes) == 2 else a_names, kind), codes, values)
+
+
+def _common_codes(sides: list[Column | None], sizes: list[int]) -> tuple[Ints, pa.Array]:
+    if len(sides) == 1 and sides[0]:
+        return sides[0].codes, sides[0].values
+    common, values = encode(pa.concat_arrays([column.values for column in sides if column]))
+    codes = []
+    for column, size in zip(sides, sizes, strict=True):
+        codes.append(renumber(column.codes, common[: len(column.values)]) if column else np.full(size, -1, np.int32))
+        common = common[len(column.values) if column else 0 :]
+    return np.concatenate(codes), values
+
+
+def _by_content(merged: _Merged) -> tuple[int, int, int, str]:
+    """An order for the fields that the order of the columns cannot change."""
+    return -len(merged.values), -merged.values.nbytes, int((merged.codes < 0).sum()), merged.field.name.lower()
+
+
+def _uniquely_named(fields: list[Field]) -> list[Field]:
+    taken: set[str] = set()
+    named = []
+    for field in fields:
+        name = field.name
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        named.append(field._replace(name=name))
+    return named
+
+
+def exact_groups(tables: list[Table], groups: list[Group], options: Options) -> Ints:
+    """A number for each row of the tables, equal where all the `exact` columns agree."""
+    sizes = [len(table) for table in tables]
+    codes = []
+    for name in options.exact or []:
+        columns = [read_exactly(*place) for place in zip(tables, _twins(name, tables, groups, options), strict=True)]
+        if len(columns) == 2:
+            columns = [side[0] for side in settle_readings(columns[:1], columns[1:])]
+        codes.append(_common_codes([*columns], sizes)[0])
+    return _distinct_rows(codes, sum(sizes)) if codes else np.zeros(sum(sizes), np.int32)
+
+
+def _twins(name: str, tables: list[Table], groups: list[Group], options: Options) -> list[str]:
+    """An `exact` column's name in each table: the same, or that of the column aligned with it."""
+    names = [{column.lower(): column for column in table.columns.column_names} for table in tables]
+    pairs = [*(options.align or {}).items(), (name, name)]
+    pairs += [(group.a[0].source, group.b[0].source) for group in groups if len(group.a) == len(group.b) == 1]
+    for pair in pairs:
+        lowered = [twin.lower() for twin in pair]
+        if name.lower() in lowered and all(twin in known for twin, known in zip(lowered, names, strict=False)):
+            return [known[twin] for twin, known in zip(lowered, names, strict=False)]
+    lacking = next(table for table, known in zip(tables, names, strict=True) if name.lower() not in known)
+    raise ErduckError(
+        f"exact := names the column '{name}', which '{lacking.name}' does not have. "
+        "If it has another name there, give both with align :=."
+    )
+
+
+def _distinct_rows(codes: list[Ints], count: int) -> Ints:
+    """Equal numbers for rows with equal codes, in order of appearance."""
+    hashes = np.zeros(count, np.uint64)
+    for column in codes:
+        hashes += column.view(np.uint32)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(31)
+    return encode(to_arrow(hashes))[0]
+
+
+def _collapse(codes: list[Ints], groups: Ints) -> tuple[Ints, Ints]:
+    """Each row's record, and each record's first row."""
+    has_evidence = np.zeros(len(groups), np.bool_)
+    for column in codes:
+        has_evidence |= column >= 0
+    distinct = _distinct_rows([*codes, groups], len(groups))
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(distinct), prepend=-1)).astype(np.int32)
+    kept = has_evidence[firsts]
+    return renumber(distinct, np.where(kept, np.cumsum(kept) - 1, -1)), firsts[kept]

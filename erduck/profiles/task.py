@@ -1,0 +1,66 @@
+"""One or two tables as the matchers see them: distinct records over common fields."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from erduck.arrays import take
+from erduck.profiles.spelling import Kind
+from erduck.tables import Ints, Offsets
+
+Side = Literal["a", "b"]
+
+
+class Field(NamedTuple):
+    """The columns of a and of b that hold the same thing. One side may have none."""
+
+    name: str
+    a_columns: tuple[str, ...]
+    b_columns: tuple[str, ...]
+    kind: Kind
+
+
+class Ignored(NamedTuple):
+    side: Side
+    column: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Task:
+    """A record stands for all of a table's rows that are equal after cleaning. Each side numbers its own from 0."""
+
+    within: bool  # one table, so that every b_ attribute equals its a_ twin
+    fields: list[Field]
+    ignored: list[Ignored]
+    values: pa.Array  # the distinct values of each field, one field after another
+    value_starts: Offsets  # each field's first value
+    cells: Ints  # record by field: a position in `values`, or -1; b's records follow a's
+    a_records: Ints  # each row's record; -1 for a row with no evidence
+    b_records: Ints
+    a_groups: Ints  # each record's values in the `exact` columns, as a number
+    b_groups: Ints
+
+    @property
+    def a_count(self) -> int:
+        return len(self.a_groups)
+
+    @property
+    def b_count(self) -> int:
+        return len(self.b_groups)
+
+    @property
+    def b_start(self) -> int:
+        """Where b's records begin in `cells`."""
+        return 0 if self.within else self.a_count
+
+    @property
+    def groups(self) -> Ints:
+        return self.a_groups if self.within else np.concatenate([self.a_groups, self.b_groups])
+
+    def texts(self, side: Side) -> pa.Table:
+        cells = self.cells[: self.a_count] if side == "a" else self.cells[self.b_start :]
+        columns = [take(self.values, cells[:, number]).cast(pa.string()) for number in range(len(self.fields))]
+        return pa.Table.from_arrays(columns, [field.name for field in self.fields])

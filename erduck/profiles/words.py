@@ -1,0 +1,103 @@
+"""Splits cleaned values into words, in any script."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from erduck.arrays import encode, offsets_of, text_buffers, to_arrow
+from erduck.compiled import kernel, subroutine
+from erduck.runtime import in_chunks
+from erduck.tables import Ints, Offsets
+
+_GAP, _LETTER, _DIGIT, _IDEOGRAPH = range(4)
+PLAIN, NUMBER, CODE_PART = range(3)  # the shapes of a word; 'gb' in '64gb' is part of a code
+
+
+class Words(NamedTuple):
+    letters: NDArray[np.uint16]  # every word's characters, with nothing between words
+    value_starts: Offsets  # each value's first word
+    starts: Offsets  # each word's first letter
+    shapes: NDArray[np.uint8]
+    ids: Ints  # equal words have equal ids, numbered from 0
+    hashes: NDArray[np.uint64]  # by id; unlike the id, it does not depend on the order of the values
+
+
+def split_words(values: pa.Array) -> Words:
+    data, starts = text_buffers(values)
+    chunks = in_chunks(lambda start, stop: _split_chunk(data, starts[start : stop + 1]), len(values), 100_000)
+    letters, counts, lengths, shapes, hashes = (np.concatenate(part) for part in zip(*chunks, strict=True))
+    ids, distinct = encode(to_arrow(hashes))
+    by_id = np.zeros(len(distinct), np.uint64)
+    by_id[ids] = hashes
+    return Words(letters, offsets_of(counts), offsets_of(lengths), shapes, ids, by_id)
+
+
+def _split_chunk(data: NDArray[np.uint8], starts: Offsets) -> tuple[NDArray, ...]:
+    room = int(starts[-1] - starts[0]) + 1
+    letters, counts = np.empty(room, np.uint16), np.zeros(len(starts) - 1, np.int32)
+    lengths, shapes, hashes = np.empty(room, np.int32), np.empty(room, np.uint8), np.empty(room, np.uint64)
+    letter_count, word_count = _split(data, starts, letters, counts, lengths, shapes, hashes)
+    return letters[:letter_count], counts, lengths[:word_count], shapes[:word_count], hashes[:word_count]
+
+
+@subroutine
+def _character(data: NDArray, at: int) -> tuple[int, int]:
+    """The code point that starts at a byte, and its length in bytes."""
+    point = np.int64(data[at])
+    if point < 0x80:
+        return point, 1  # type: ignore[return-value]
+    length = 2 if point < 0xE0 else 3 if point < 0xF0 else 4
+    point &= 0xFF >> (length + 1)
+    for following in range(1, length):
+        point = point << 6 | data[at + following] & 0x3F
+    return point, length  # type: ignore[return-value]
+
+
+@subroutine
+def _class_of(point: int) -> int:
+    if 48 <= point <= 57:
+        return _DIGIT
+    if point < 0x80:
+        return _LETTER if 97 <= point <= 122 else _GAP
+    return _IDEOGRAPH if 0x3400 <= point <= 0x9FFF or point >= 0x1F000 else _LETTER
+
+
+@kernel
+def _split(
+    data: NDArray, starts: Offsets, letters: NDArray, counts: Ints, lengths: Ints, shapes: NDArray, hashes: NDArray
+) -> tuple[int, int]:
+    """A word is a run of letters, a run of digits with any decimal point, or one ideograph."""
+    written = words = 0
+    for value in range(len(starts) - 1):
+        at, end, previous = starts[value], starts[value + 1], _GAP
+        while at < end:
+            point, length = _character(data, at)
+            at += length
+            current = _class_of(point)
+            if point == 39 and previous == _LETTER:  # O'Brien is OBrien
+                continue
+            if point == 46 and previous == _DIGIT and at < end and _class_of(data[at]) == _DIGIT:
+                if data[at] == 48 and (at + 1 == end or data[at + 1] == 32):  # 9.0 is 9
+                    at += 1
+                    continue
+                current = _DIGIT
+            if current != _GAP:
+                if current != previous or current == _IDEOGRAPH:
+                    shapes[words] = NUMBER if current == _DIGIT else CODE_PART if previous == _DIGIT else PLAIN
+                    if current == _DIGIT and previous == _LETTER:
+                        shapes[words - 1] = CODE_PART
+                    lengths[words], hashes[words] = 0, 0xCBF29CE4
+                    counts[value] += 1
+                    words += 1
+                elif current == _DIGIT and lengths[words - 1] == 1 and letters[written - 1] == 48:  # 007 is 7
+                    lengths[words - 1], hashes[words - 1] = 0, 0xCBF29CE4
+                    written -= 1
+                letters[written] = point
+                written += 1
+                lengths[words - 1] += 1
+                mixed = (hashes[words - 1] ^ np.uint64(point)) * np.uint64(0x9E3779B97F4A7C15)
+                hashes[words - 1] = mixed ^ (mixed >> np.uint64(29))
+            previous = current
+    return written, words
