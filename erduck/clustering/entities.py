@@ -68,8 +68,10 @@ def group(
     def merge(batch: Scored) -> Pairs:
         batch = batch.take(np.argsort(pair_keys(batch.a, batch.b)))
         nodes, local = np.unique(np.concatenate([batch.a, batch.b]), return_inverse=True)
-        graph = Scored(*local.astype(np.int32).reshape(2, -1), batch.score)
-        merges = agglomerate(weight[nodes], graph, threshold, float(reach or np.inf), method == "components")
+        a, b = local.astype(np.int32).reshape(2, -1)
+        merges = agglomerate(
+            weight[nodes], Scored(a, b, batch.score), threshold, float(reach or np.inf), method == "components"
+        )
         return Pairs(nodes[merges.a], nodes[merges.b])
 
     merges = parallel_map(merge, _batches(_inside(first, edges, unsettled), first))
@@ -117,7 +119,7 @@ def _inside(first: Ints, edges: Scored, wanted: Flags) -> Scored:
     """The edges that stay within the cluster of a wanted node."""
 
     def select(start: int, stop: int) -> Scored:
-        part = Scored(*(column[start:stop] for column in edges))
+        part = Scored(edges.a[start:stop], edges.b[start:stop], edges.score[start:stop])
         part = part.take(np.flatnonzero(wanted[part.a]))
         return part.take(np.flatnonzero(first[part.a] == first[part.b]))
 

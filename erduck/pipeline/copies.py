@@ -14,26 +14,26 @@ MAX_PAIRS = 50_000_000  # that identical rows may add to a result
 
 
 class Members(NamedTuple):
-    """The members of each group, in order: `items[start[group]:][:count[group]]`."""
+    """The members of each group, in order: `items[start[group]:][:size[group]]`."""
 
     items: Ints
     start: Offsets
-    count: Ints
+    size: Ints
 
     @classmethod
     def of(cls, groups: Ints, group_count: int) -> "Members":
         """Invert a group number per item. An item of group -1 belongs to none."""
         items = np.flatnonzero(groups >= 0)
         count = np.bincount(groups[items], minlength=group_count)
-        items = np.sort(pair_keys(groups[items], items)).astype(np.int32)
+        keys = np.sort(pair_keys(groups[items], items))
         checkpoint()
-        return cls(items, np.cumsum(count) - count, count.astype(np.int32))
+        return cls(keys.astype(np.int32), np.cumsum(count) - count, count.astype(np.int32))
 
     def nth(self, groups: Ints, position: NDArray[np.integer] | int = 0) -> Ints:
         return self.items[self.start[groups] + position]
 
     def first_only(self) -> "Members":
-        return self._replace(count=np.minimum(self.count, 1))
+        return self._replace(size=np.minimum(self.size, 1))
 
 
 class Units(NamedTuple):
@@ -68,11 +68,11 @@ def spread(counts: NDArray[np.integer]) -> tuple[Offsets, Offsets]:
 
 def expand(edges: Scored, a: Members, b: Members, remedy: str) -> Scored:
     """Replace each edge between two groups with the edges between all their members."""
-    if a.count.max(initial=0) <= 1 and b.count.max(initial=0) <= 1:
-        edges = edges.take((a.count[edges.a] > 0) & (b.count[edges.b] > 0))
+    if a.size.max(initial=0) <= 1 and b.size.max(initial=0) <= 1:
+        edges = edges.take((a.size[edges.a] > 0) & (b.size[edges.b] > 0))
         return Scored(a.nth(edges.a), b.nth(edges.b), edges.score)
-    width = b.count[edges.b]
-    sizes = a.count[edges.a].astype(np.int64) * width
+    width = b.size[edges.b]
+    sizes = a.size[edges.a].astype(np.int64) * width
     if sizes.sum() - len(sizes) > MAX_PAIRS:
         raise ErduckError(
             f"Identical rows multiply {len(sizes):,} distinct pairs into {sizes.sum():,}, "

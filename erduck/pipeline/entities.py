@@ -81,7 +81,7 @@ def _between_units(edges: Scored, copy_score: Floats, units: Units) -> Scored:
     if np.array_equal(units.record, np.arange(len(copy_score))):
         return edges
     members = units.by_record(len(copy_score))
-    divided = np.flatnonzero(members.count > 1).astype(np.int32)
+    divided = np.flatnonzero(members.size > 1).astype(np.int32)
     among_copies = expand(Scored(divided, divided, copy_score[divided]), members, members, _MANY_LABELLED_COPIES)
     edges = expand(edges, members, members, _MANY_LABELLED_COPIES)
     edges = Scored(*lower_first(edges.a, edges.b), edges.score)

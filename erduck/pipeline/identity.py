@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from erduck.arrays import as_text, take, text_buffers, to_arrow, to_numpy
 from erduck.clustering import Entities, cluster_links
 from erduck.clustering.graph import pair_keys, pairs_of
 from erduck.errors import ErduckError
@@ -26,17 +27,17 @@ class Previous(NamedTuple):
     entity_id: EntityIds
 
     def by_row(self, count: int) -> pa.Int64Array:
-        here = self.row >= 0
-        ids, is_new = np.zeros(count, np.int64), np.ones(count, np.bool_)
-        ids[self.row[here]], is_new[self.row[here]] = self.entity_id[here], False
-        return pa.array(ids, mask=is_new)
+        here = np.flatnonzero(self.row >= 0)
+        position = np.full(count, -1)
+        position[self.row[here]] = here
+        return take(to_arrow(self.entity_id), position)
 
 
 def read_previous(table: pa.Table) -> Previous:
     """Check an earlier output given as `row` (NULL if gone), `id` as text, and `entity_id`."""
     table = table.filter(pc.is_valid(table["entity_id"]))
-    rows = table["row"].cast(pa.int32()).fill_null(-1).to_numpy()
-    previous = Previous(rows, table["entity_id"].to_numpy().astype(np.int64))
+    rows = to_numpy(table["row"].combine_chunks(), np.int32)
+    previous = Previous(rows, to_numpy(table["entity_id"].combine_chunks(), np.int64))
     here = np.flatnonzero(rows >= 0)
     repeated = here[np.bincount(rows[here])[rows[here]] > 1]
     if len(repeated):
@@ -67,9 +68,8 @@ def _new_ids(table: Table, first_rows: NDArray[np.integer], old_ids: EntityIds) 
     """
     digest = hashlib.sha256(old_ids.astype("<i8").tobytes() + first_rows.astype("<i8").tobytes())
     for name in sorted(table.columns.column_names):
-        values = table.columns[name].cast(pa.large_binary()).take(first_rows).fill_null(b"").combine_chunks()
-        as_one_list = pa.LargeListArray.from_arrays([0, len(values)], values)
-        digest.update(pc.binary_join(as_one_list, pa.scalar(b"\0", pa.large_binary()))[0].as_buffer())
+        data, starts = text_buffers(as_text(table.columns[name]).take(to_arrow(first_rows)).drop_null())
+        digest.update(data[starts[0] : starts[-1]].data)
     while True:
         start = _LEAST_NEW_ID + int.from_bytes(digest.digest()) % _NEW_ID_RANGE
         if not np.any((old_ids >= start) & (old_ids < start + len(first_rows))):

@@ -38,7 +38,7 @@ def resolve(
     tables: list[Table], options: Options, labels: Labels | None = None, previous: Previous | None = None
 ) -> Entities:
     """Deduplicate several tables as one. Row numbers run through the tables in order."""
-    return dedupe(stack(tables), options, labels, previous)
+    return dedupe(stack(tables, options.exact), options, labels, previous)
 
 
 def score(a: Table, b: Table | None, pairs: Pairs, options: Options, labels: Labels | None = None) -> Floats:

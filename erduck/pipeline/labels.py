@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from erduck.arrays import to_flags, to_numpy
 from erduck.clustering.graph import components, lower_first, pair_keys, pairs_of, span
 from erduck.errors import ErduckError
 from erduck.profiles import Task
@@ -26,8 +27,8 @@ def read_labels(table: pa.Table, within: bool) -> Labels:
         notify(f"skipped {len(answered) - len(usable):,} of {len(table):,} labels, whose rows are not in the input")
     # In one order whatever the query plan, so that the matcher and the messages do not vary.
     usable = usable.sort_by([(column, "ascending") for column in ("a", "b", "is_match")])
-    a, b = (usable[side].to_numpy().astype(np.int32) for side in "ab")
-    labels = Labels(a, b, usable["is_match"].to_numpy().astype(np.bool_))
+    a, b = (to_numpy(usable[side].combine_chunks(), np.int32) for side in "ab")
+    labels = Labels(a, b, to_flags(usable["is_match"].combine_chunks()))
 
     graph = labels if within else Labels(a, b + span(a), labels.is_match)
     broken = np.flatnonzero(contradicted(graph)[0])

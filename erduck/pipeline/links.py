@@ -39,7 +39,7 @@ def find_links(task: Task, matcher: Matcher, options: Options, labels: Labels | 
 def _choose(edges: Scored, relation: Relation, method: LinkMethod, a_rows: Members, b_rows: Members) -> Scored:
     """The links between rows that the relation allows, from edges between sets of identical rows."""
     if relation == "one_to_one":
-        chosen, amount, a_taken, b_taken = pair_off(edges, method, a_rows.count, b_rows.count)
+        chosen, amount, a_taken, b_taken = pair_off(edges, method, a_rows.size, b_rows.size)
         edge, copy = spread(amount)
         chosen = chosen.take(edge)
         a, b = a_rows.nth(chosen.a, a_taken[edge] + copy), b_rows.nth(chosen.b, b_taken[edge] + copy)
