@@ -1,34 +1,48 @@
-"""The options that the engine reads, with their defaults."""
+"""The options that the engine reads. Each is declared once: SQL's parameters, checks and help follow from here."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 Relation = Literal["one_to_one", "many_to_one", "one_to_many", "many_to_many"]
 
 
+def option(default: Any, about: str, least: float | None = None, most: float | None = None) -> Any:
+    return field(default=default, metadata={"about": about, "least": least, "most": most})
+
+
 @dataclass(frozen=True)
 class Options:
-    threshold: float = 0.5
-    relation: Literal["auto"] | Relation = "auto"
-    keep: Literal["matched", "a", "b", "all"] = "matched"
-    clustering: Literal["umc", "ec", "average", "components"] | None = None
-    align: dict[str, str] | None = None
-    exact: list[str] | None = None
-    matcher: str = "fast"
-    semantic: bool = False
+    threshold: float = option(0.5, "Least score of a match.", 0, 1)
+    relation: Literal["auto"] | Relation = option(
+        "auto", "How many rows may match one. `auto` is one-to-one unless the data shows that a side holds duplicates."
+    )
+    keep: Literal["matched", "a", "b", "all"] = option("matched", "Which unmatched rows to list too, with NULLs.")
+    clustering: Literal["umc", "ec", "average", "components"] | None = option(
+        None, "`umc` (the default) or `ec` for one-to-one links; `average` (the default) or `components` for entities."
+    )
+    align: dict[str, str] | None = option(
+        None, "Columns of a and of b that hold the same thing, such as `{'zip': 'postcode'}`, over what was inferred."
+    )
+    exact: list[str] | None = option(None, "Columns that must agree, such as a tenant. NULL agrees only with NULL.")
+    matcher: str = option(
+        "fast", "`fast`, `emtransformer`, `ditto`, `gnem`, `zeroer`, `dader`, `unicorn`, or a model from `er_train`."
+    )
+    semantic: bool = option(False, "Add SBERT neighbours and SBERT cosine to the fast matcher.")
     # None leaves a join setting to the matcher: the paper's default, or the fast matcher's own.
-    k: int | None = None
-    q: int | None = None
-    metric: Literal["cosine", "dice", "jaccard"] | None = None
-    prep: bool | None = None
-    multiset: bool | None = None
-    index: Literal["larger", "smaller", "a", "b"] | None = None
-    budget: int | None = None
-    model: str = "sentence-transformers/all-MiniLM-L6-v2"
-    train_on: str | None = None
-    base_model: str | None = None
-    epochs: int = 25
-    max_pairs: int | None = None
-    max_length: int | None = None
-    adaptation: Literal["mmd", "invgan_kd"] = "mmd"
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    k: int | None = option(None, "Neighbours per query row. The paper's join takes 5.", 1, 1000)
+    q: int | None = option(None, "Characters per token. The paper's join takes 5.", 1, 32)
+    metric: Literal["cosine", "dice", "jaccard"] | None = option(None, "Token similarity. The paper's is `cosine`.")
+    prep: bool | None = option(None, "Drop English stop words and stem, as the paper's join does.")
+    multiset: bool | None = option(None, "Count a token's repeats, as the paper's join does.")
+    index: Literal["larger", "smaller", "a", "b"] | None = option(
+        None, "The table that is indexed; the other one queries it. The paper indexes the `larger`."
+    )
+    budget: int | None = option(None, "Most postings that one query reads, rarest tokens first.", 1, 2**31 - 1)
+    model: str = option("sentence-transformers/all-MiniLM-L6-v2", "The SBERT model: a hub name or a local folder.")
+    train_on: str | None = option(None, "The library entry to train on; by default the first that `er_select` ranks.")
+    base_model: str | None = option(None, "The encoder that a deep matcher starts from: a hub name or a local folder.")
+    epochs: int = option(25, "Most passes over the training pairs; training may stop earlier.", 1, 1000)
+    max_pairs: int | None = option(None, "Most training pairs.", 1, 2**31 - 1)
+    max_length: int | None = option(None, "Most tokens of a pair that a deep matcher reads.", 8, 8192)
+    adaptation: Literal["mmd", "invgan_kd"] = option("mmd", "How `dader` adapts to the tables at hand.")
+    device: Literal["auto", "cpu", "cuda", "mps"] = option("auto", "Where a deep matcher or SBERT runs.")

@@ -1,0 +1,1 @@
+"""Between DuckDB and the engine: the SQL functions, their jobs, and the ways into Python and the shell."""

@@ -1,0 +1,93 @@
+"""What the three scalar functions do. Their first argument names an operation, and most take a job's number next."""
+
+import json
+import random
+import time
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from erduck.arrays import text_array, to_arrow
+from erduck.bridge.call import Call
+from erduck.bridge.declarations import declared
+from erduck.bridge.jobs import Job, describe
+from erduck.errors import ErduckError
+
+_FORGET_AFTER_SECONDS = 3600
+
+
+class Dispatcher:
+    """The open jobs of one database. DuckDB calls it from many threads."""
+
+    def __init__(self) -> None:
+        self.jobs: dict[int, Job] = {}
+
+    def answer(self, arguments: Sequence[pa.Array]) -> pa.Array:
+        operation, first, *rest = arguments
+        match operation[0].as_py():
+            case "rows":
+                job, table = self._job(first[0].as_py()), rest[0][0].as_py()
+                return to_arrow(job.call.inputs[table].receive(rest[1:]))
+            case "read":
+                return self._job(first[0].as_py()).result[rest[0][0].as_py()].take(rest[1])
+            case "release":
+                self._release(first[0].as_py(), len(first))
+                return pa.nulls(len(first), pa.int64())
+            case name:
+                return text_array([self._reply(name, first[0].as_py(), rest)])
+
+    def forget(self, connection: int) -> None:
+        for number, job in self.jobs.copy().items():
+            if job.query[0] == connection:
+                self._drop(number)
+
+    def _reply(self, operation: str, subject: str | int, rest: Sequence[pa.Array]) -> str:
+        try:
+            if isinstance(subject, str):
+                return str(self._open(subject))
+            job = self._job(subject)
+            if operation == "run":
+                if rest[0][0].as_py() != sum(table.count for table in job.call.inputs.values()):
+                    raise RuntimeError("the job was started before all its rows arrived")
+                job.start()
+            if not job.poll():
+                return "wait"
+            self._release(subject, 0)
+            return str(job.unread)
+        except Exception as error:
+            if isinstance(subject, int):
+                self._drop(subject)
+            return "!" + describe(error)
+
+    def _open(self, request: str) -> int:
+        name, arguments, schemas, connection, query, threads, external_access = json.loads(request)
+        self._drop_abandoned(connection, query)
+        number = random.SystemRandom().getrandbits(62)  # so that a restarted worker never mistakes an older job
+        call = Call(declared()[name], arguments, schemas)
+        self.jobs[number] = Job(call, (connection, query), threads, external_access)
+        return number
+
+    def _drop_abandoned(self, connection: int, query: int) -> None:
+        """A connection runs one query at a time, so its other queries have failed or were cut short."""
+        jobs, long_ago = self.jobs.copy(), time.monotonic() - _FORGET_AFTER_SECONDS
+        alive = {job.query for job in jobs.values() if job.touched > long_ago and job.query[0] != connection}
+        for number, job in jobs.items():
+            if job.query != (connection, query) and job.query not in alive:
+                self._drop(number)
+
+    def _job(self, number: int) -> Job:
+        job = self.jobs.get(number)
+        if job is None:
+            raise ErduckError("erduck no longer holds this query's job. Run the query again.")
+        job.touched = time.monotonic()
+        return job
+
+    def _release(self, number: int, rows: int) -> None:
+        job = self._job(number)
+        job.unread -= rows
+        if not job.unread:
+            self._drop(number)
+
+    def _drop(self, number: int) -> None:
+        if job := self.jobs.pop(number, None):
+            job.cancel()

@@ -1,0 +1,153 @@
+"""Table arguments as they arrive: chunks of text columns in any order, each row with a slot number."""
+
+import re
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from erduck.arrays import contiguous, to_arrow, to_numpy
+from erduck.bridge.ids import in_id_order, keys
+from erduck.bridge.parameters import Listing, listed, shown
+from erduck.errors import ErduckError
+from erduck.runtime import checkpoint, parallel_map
+from erduck.tables import Ints, Table
+
+_MOST_STRING_BYTES = 2**31 - 1
+
+
+class Column(NamedTuple):
+    """A row of __er_describe."""
+
+    name: str
+    type: str
+    is_named_id: bool
+    is_like_a_key: bool
+    is_sent: bool
+
+
+class Inbox:
+    def __init__(self, width: int) -> None:
+        self.count = 0
+        self._chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+        self._lock = threading.Lock()
+
+    def receive(self, columns: Sequence[pa.Array]) -> NDArray[np.int64]:
+        with self._lock:
+            for chunks, column in zip(self._chunks, columns, strict=True):
+                chunks.append(column)
+            self.count += len(columns[0])
+            return np.arange(self.count - len(columns[0]), self.count)
+
+    def _pop(self, number: int) -> pa.Array:
+        """A column in one piece, which replaces its chunks in memory."""
+        chunks, self._chunks[number] = self._chunks[number], []
+        kind = pa.string() if sum(chunk.nbytes for chunk in chunks) <= _MOST_STRING_BYTES else pa.large_string()
+        return contiguous(
+            pa.chunked_array([chunk if chunk.type == kind else chunk.cast(kind) for chunk in chunks], kind)
+        )
+
+
+class RecordsInput(Inbox):
+    """Once sealed: `table` and `ids` (text) with rows in id order, and the slot of each row."""
+
+    table: Table
+    ids: pa.Array
+    slots: NDArray[np.int64]
+
+    def __init__(self, name: str, columns: list[Column], id_option: str, named_id: str | None) -> None:
+        self.name, self.columns, self._id_option = name, columns, id_option
+        self._sent = [column for column in columns if column.is_sent]
+        super().__init__(len(self._sent) + 1)
+        named = [column for column in columns if column.is_named_id]
+        if named_id and not named:
+            raise ErduckError(f"'{name}' has no column {shown(named_id)} to use as its id. {self.list_columns()}")
+        self.id_column = next(iter(named or [column for column in columns if column.is_like_a_key]), None)
+        self.evidence: list[Column] = []
+
+    def list_columns(self) -> str:
+        return f"The columns of '{self.name}' are {listed([column.name for column in self.columns])}."
+
+    def seal(self) -> None:
+        ids = self._pop(-1)
+        id_type = self.id_column.type if self.id_column else "BIGINT"
+        if ids.null_count:
+            raise self._bad_id("a NULL")
+        order, repeated = in_id_order(ids, id_type)
+        if repeated is not None:
+            raise self._bad_id(f"the value {shown(ids[repeated].as_py())} more than once")
+        self.slots = np.arange(len(ids)) if order is None else order
+
+        def ordered(values: pa.Array) -> pa.Array:
+            return values if order is None else values.take(to_arrow(order))
+
+        wanted = [number for number, column in enumerate(self._sent) if column in self.evidence]
+        arrays = parallel_map(lambda number: ordered(self._pop(number)), wanted)
+        types = {self._sent[number].name: self._sent[number].type for number in wanted}
+        self.ids, self._chunks = keys(ordered(ids), id_type), []
+        # Selecting from a table with the ids keeps the row count where there is no evidence.
+        columns = pa.Table.from_arrays([*arrays, self.ids], [*types, ""]).select(range(len(arrays)))
+        self.table = Table(self.name, columns, types)
+
+    def find(self, ids: pa.Array | pa.ChunkedArray) -> Ints:
+        """The row of each id, or -1."""
+        return to_numpy(pc.index_in(ids, value_set=self.ids))
+
+    def require_ids(self, option: str) -> None:
+        if self.id_column is None:
+            raise ErduckError(
+                f"{option} := needs real ids, but the rows of '{self.name}' are only numbered, and numbers change when "
+                f"rows do. Name its id column with {self._id_option} := 'column'."
+            )
+
+    def _bad_id(self, fault: str) -> ErduckError:
+        assert self.id_column is not None
+        return ErduckError(
+            f"The id column '{self.id_column.name}' of '{self.name}' holds {fault}. Name a column with one value per "
+            f"row with {self._id_option} := 'column', or pass {self._id_option} := '' to number the rows."
+        )
+
+
+class ListingInput(Inbox):
+    """Once sealed: `texts`, the declared columns as text. Their row order varies from run to run."""
+
+    texts: pa.Table
+
+    def __init__(self, name: str, declared: Listing, columns: list[list[str]]) -> None:
+        self.name, self._names = name, [*declared.columns, *declared.optional_columns]
+        super().__init__(len(self._names))
+        self.types = {column.lower(): sql_type for column, sql_type in columns}
+        if missing := [column for column in declared.columns if column not in self.types]:
+            raise ErduckError(
+                f"The {declared.name} table '{name}' needs the columns {listed(list(declared.columns))}, but has no "
+                f"{listed(missing, 'or')}. Its columns are {listed([column for column, _ in columns])}."
+            )
+
+    def seal(self) -> None:
+        self.texts = pa.Table.from_arrays([self._pop(number) for number in range(len(self._names))], self._names)
+        self.slots = np.arange(self.count)
+
+    def cast(self, column: str, kind: pa.DataType) -> pa.Array:
+        """A column as pa.bool_(), pa.int64() or pa.float64()."""
+        checkpoint()
+        try:
+            return contiguous(self.texts[column].cast(kind))
+        except pa.ArrowInvalid as error:
+            expected = {pa.bool_(): "true or false", pa.int64(): "whole numbers"}.get(kind, "numbers")
+            value = re.search(r"(?:string: '(.*)' as|value: (.*))", str(error))
+            example = f", not {shown(value[1] or value[2])}" if value else ""
+            raise ErduckError(f"The column {column} of '{self.name}' must hold {expected}{example}.") from error
+
+    def rows_in(self, records: RecordsInput, column: str) -> Ints:
+        """The row that each id of a column names, which must exist."""
+        rows = records.find(self.texts[column])
+        if (rows < 0).any():
+            raise ErduckError(
+                f"The column {column} of '{self.name}' holds {shown(self.texts[column][int(rows.argmin())].as_py())}, "
+                f"which is not an id of '{records.name}'."
+            )
+        return rows

@@ -1,0 +1,109 @@
+"""A call's life: it receives its tables, works on a thread while its query polls, and hands out its result."""
+
+import threading
+import time
+import traceback
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from erduck.arrays import contiguous, text_array, to_arrow
+from erduck.bridge.call import Call
+from erduck.bridge.declarations import Result, RowOf
+from erduck.errors import Cancelled, ErduckError
+from erduck.runtime import Run, running
+
+POLL_SECONDS = 0.05
+# Nothing tells a function that its query has ended, so the lack of polls must. Counting the watcher's own turns,
+# and not seconds, keeps a job alive while the whole process is suspended or starved.
+_PATIENCE_TURNS = 10
+
+
+class Job:
+    def __init__(self, call: Call, query: tuple[int, int], threads: int, external_access: bool) -> None:
+        self.call, self.query = call, query
+        self.touched = time.monotonic()
+        self.result: list[pa.Array] = []
+        self.unread = 0
+        self._run = Run(threads, external_access)
+        self._error: BaseException | None = None
+        self._ended = threading.Event()
+        self._is_sealed = False
+        self._silent_turns, self._patience = 0, _PATIENCE_TURNS
+
+    def start(self) -> None:
+        self._run = Run(self._run.threads, self._run.external_access)
+        self._error, self._ended, self._silent_turns = None, threading.Event(), 0
+        threading.Thread(target=self._work, name="erduck-job", daemon=True).start()
+        threading.Thread(target=self._watch, args=(self._run, self._ended), name="erduck-watch", daemon=True).start()
+
+    def poll(self) -> bool:
+        """Wait briefly, and say whether the result is ready. Raises the job's fault."""
+        self._silent_turns = 0
+        if not self._ended.wait(POLL_SECONDS):
+            return False
+        if isinstance(self._error, Cancelled):  # the query was only busy elsewhere
+            self._patience *= 8
+            self.start()
+            return False
+        if self._error:
+            raise self._error
+        return True
+
+    def cancel(self) -> None:
+        self._run.cancelled.set()
+
+    def _work(self) -> None:
+        function = self.call.function
+        assert function.work is not None
+        try:
+            self._seal()
+            with running(self._run):
+                result = function.work(self.call)
+            self.result = [self._column(result, name, kind) for name, kind in function.returns.items()]
+            self.unread = len(self.result[0])
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)  # they hold the job's working memory
+            self._error = error
+        finally:
+            self._ended.set()
+
+    def _seal(self) -> None:
+        """Not to be cancelled half-way, as it consumes the chunks and the job may have to start again."""
+        if not self._is_sealed:
+            self._run.stage = "reading the tables"
+            with running(Run(self._run.threads)):
+                for table in self.call.inputs.values():
+                    table.seal()
+            self._is_sealed = True
+
+    def _watch(self, run: Run, ended: threading.Event) -> None:
+        while not ended.wait(POLL_SECONDS) and not run.cancelled.is_set():
+            self._silent_turns += 1
+            if self._silent_turns > self._patience:
+                run.cancelled.set()
+
+    def _column(self, result: Result, name: str, kind: RowOf | str) -> pa.Array:
+        values: Any = result[name]
+        if isinstance(kind, RowOf):
+            table = self.call.inputs.get(kind.table) or self.call.records(kind.table)
+            rows = np.asarray(values, np.int64)
+            return to_arrow(np.append(table.slots, 0)[rows], rows < 0)
+        if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+            values = to_arrow(values, np.isnan(values) if values.dtype.kind == "f" else None)
+        elif not isinstance(values, pa.Array | pa.ChunkedArray):
+            values = text_array([None if value is None else str(value) for value in values])
+        return contiguous(values).cast({"BIGINT": pa.int64(), "DOUBLE": pa.float64()}.get(kind, pa.large_string()))
+
+
+def describe(error: BaseException) -> str:
+    """A fault as one paragraph."""
+    if isinstance(error, ErduckError):
+        message = str(error)
+    elif isinstance(error, MemoryError):
+        message = "erduck ran out of memory. Try fewer columns, a smaller k, or a part of the rows at a time."
+    else:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"erduck failed unexpectedly: {type(error).__name__}: {error} ({place.filename}:{place.lineno})"
+    return " ".join(message.splitlines())

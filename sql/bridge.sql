@@ -1,0 +1,80 @@
+-- The plumbing under every function. Python has no table functions, so a macro talks to its job through three
+-- volatile scalar functions, __er_text, __er_integer and __er_real, which differ only in the type that they return.
+-- A macro's parameter shadows any column of its name, so parameters here have a prefix and columns are qualified.
+
+-- A job reports a fault as a value, because DuckDB would append a Python exception's traceback.
+CREATE OR REPLACE TEMP MACRO __er_checked(__reply) AS
+if(starts_with(__reply, '!'), error(__reply[2:]), __reply);
+
+-- An id as text, such that 7, 7.0 and '7' agree.
+CREATE OR REPLACE TEMP MACRO __er_key(__value) AS
+if(regexp_matches(typeof(__value), '^(DOUBLE|FLOAT|DECIMAL)'),
+   regexp_replace(__value::VARCHAR, '(\.\d*[1-9])0+$|\.0+$', '\1'), __value::VARCHAR);
+
+CREATE OR REPLACE TEMP MACRO __er_is_named_id(__column, __id) AS lower(__column) = lower(coalesce(__id, 'id'));
+
+-- customer_id, "Order Key", customerId or CustomerID, but neither paid nor MONKEY.
+CREATE OR REPLACE TEMP MACRO __er_is_like_a_key(__column, __id) AS
+__id IS NULL AND regexp_matches(__column, '(?i:(^|[^\pL])(id|key|uuid|guid))\s*$|\p{Ll}(Id|ID|Key)$');
+
+-- The lists are JSON in lower case, so that an option of the wrong type binds and the job can say what is wrong.
+CREATE OR REPLACE TEMP MACRO __er_is_sent(__column, __only, __without) AS
+coalesce(json_contains(__only, to_json(lower(__column))), true)
+AND NOT coalesce(json_contains(__without, to_json(lower(__column))), false);
+
+-- A table's columns, then __er_id and the whole row as __er_record. COLUMNS may not match nothing, so each step
+-- matches the fallback too. It comes last, and of several columns with one name only the first keeps it.
+CREATE OR REPLACE TEMP MACRO __er_identified(__table, __id) AS TABLE
+SELECT *, COLUMNS(lambda __c: __er_is_named_id(__c, __id) OR __c = '__er_fallback') AS __er_id
+FROM (SELECT *, COLUMNS(lambda __c: __er_is_like_a_key(__c, __id) OR __c = '__er_number') AS __er_fallback
+      FROM (SELECT *, __er_row AS __er_record, row_number() OVER () AS __er_number
+            FROM query_table(__table) __er_row));
+
+CREATE OR REPLACE TEMP MACRO __er_describe(__table, __id, __only, __without) AS TABLE
+SELECT to_json(list(json_array(__er_t.column_name, __er_t.column_type,
+                               __er_is_named_id(__er_t.column_name, __id), __er_is_like_a_key(__er_t.column_name, __id),
+                               __er_is_sent(__er_t.column_name, __only, __without)))) AS "schema"
+FROM (DESCRIBE FROM query_table(__table)) __er_t;
+
+CREATE OR REPLACE TEMP MACRO __er_as_text(__value) AS
+if(regexp_matches(typeof(__value), '^(STRUCT|MAP|TUPLE|VARIANT)|\]$'), to_json(__value)::VARCHAR, __value::VARCHAR);
+
+-- Rows leave as columns of text, the id last. Each gets a slot number, by which the result finds it again, so ids and
+-- rows keep their types. DuckDB stores `record` only if the query reads it.
+CREATE OR REPLACE TEMP MACRO __er_send(__argument, __table, __id, __only, __without) AS TABLE
+SELECT __er_integer('rows', (FROM __er_job), __argument, UNPACK(__er_as_text(COLUMNS(lambda __c:
+           __c = '__er_id' OR NOT starts_with(__c, '__er_') AND __er_is_sent(__c, __only, __without))))) AS slot,
+       __er_t.__er_id AS id, __er_t.__er_record AS record
+FROM __er_identified(__table, __id) __er_t;
+
+CREATE OR REPLACE TEMP MACRO __er_quoted(__text) AS
+coalesce('''' || replace(__text::VARCHAR, '''', '''''') || '''', 'NULL');
+
+-- One query per table of a list, as text for query(). Given the whole list, query_table would mix the tables' types.
+CREATE OR REPLACE TEMP MACRO __er_each(__query, __argument, __tables, __ids, __id, __only, __without) AS
+array_to_string(list_transform(range(greatest(json_array_length(__tables)::BIGINT, 1)), lambda __n: format(
+    __query, __n, __argument, concat_ws(', ',
+        __er_quoted(coalesce(json_extract_string(__tables, __n), '__er_none')),
+        __er_quoted(coalesce(json_extract_string(__ids, __n), __id::VARCHAR)),
+        __er_quoted(__only), __er_quoted(__without)))), ' UNION ALL ');
+
+CREATE OR REPLACE TEMP MACRO __er_describe_each(__argument, __tables, __ids, __id, __only, __without) AS
+__er_each('SELECT {0} AS number, * FROM __er_describe({2})', __argument, __tables, __ids, __id, __only, __without);
+
+CREATE OR REPLACE TEMP MACRO __er_send_each(__argument, __tables, __ids, __id, __only, __without) AS
+__er_each('SELECT slot FROM __er_send(''{1} {0}'', {2})', __argument, __tables, __ids, __id, __only, __without);
+
+CREATE OR REPLACE TEMP MACRO __er_open(__function, __options, __schemas) AS TABLE
+SELECT __er_checked(__er_t.reply)::BIGINT
+FROM (SELECT __er_text('open', json_array(
+    __function, __options, __schemas, current_connection_id(), current_query_id(),
+    current_setting('threads'), current_setting('enable_external_access'))::VARCHAR) AS reply) __er_t;
+
+-- A row per row of the result. Each poll returns soon, so that DuckDB can notice an interrupt between two of them.
+CREATE OR REPLACE TEMP MACRO __er_wait(__job, __rows_sent) AS TABLE
+WITH RECURSIVE __er_poll(job, reply) AS (
+    SELECT __job, __er_text('run', __job, __rows_sent)
+    UNION ALL
+    SELECT __er_t.job, __er_text('poll', __er_t.job) FROM __er_poll __er_t WHERE __er_t.reply = 'wait')
+SELECT __er_t.job, unnest(range(__er_checked(__er_t.reply)::BIGINT)) AS position
+FROM __er_poll __er_t WHERE __er_t.reply <> 'wait';
