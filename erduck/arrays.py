@@ -1,39 +1,36 @@
-"""Arrow to NumPy and back through buffers. pyarrow's own ways import pandas, which takes longer than a small job."""
+"""Moves between Arrow and NumPy through their buffers. Arrow's own converters import pandas, which is slow."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from erduck.tables import Flags, Ints, Offsets
 
-def to_arrow(values: NDArray, missing: NDArray[np.bool_] | None = None) -> pa.Array:
+
+def to_arrow(values: NDArray, missing: Flags | None = None) -> pa.Array:
     """Wrap numbers or flags, with NULL wherever `missing` is set."""
     data = _bitmap(values) if values.dtype == np.bool_ else pa.py_buffer(np.ascontiguousarray(values))
     validity = None if missing is None else _bitmap(~missing)
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
 
 
-def text_array(texts: Sequence[str | None]) -> pa.Array:
-    encoded = [(text or "").encode(errors="replace") for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    validity = _bitmap(np.array([text is not None for text in texts], np.bool_))
-    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+def to_numpy(values: pa.Array | pa.ChunkedArray, dtype: type | None = None, missing: float = -1) -> NDArray:
+    """A writable copy of numbers or flags, with `missing` for NULL."""
+    if dtype is None and values.type == pa.bool_():
+        return to_numpy(values, np.int8, missing) > 0
+    array = contiguous(values if dtype is None else values.cast(pa.from_numpy_dtype(dtype)))
+    data = array.buffers()[1] or b""
+    numbers = np.frombuffer(data, array.type.to_pandas_dtype(), len(array), array.offset * array.type.byte_width).copy()
+    if array.null_count:
+        numbers[to_flags(array.is_null())] = missing
+    return numbers
 
 
-def scalar(value: str | float) -> pa.Scalar:
-    """A constant for a compute function, which would call `pa.scalar` on a plain one."""
-    return (text_array([value]) if isinstance(value, str) else to_arrow(np.array([value])))[0]
-
-
-def to_numpy(values: pa.Array | pa.ChunkedArray, missing: float = -1) -> NDArray:
-    """A read-only view of numbers, or a copy of flags, with `missing` in place of NULL."""
-    if values.type == pa.bool_():
-        return to_numpy(values.cast(pa.int8()), missing) > 0
-    if values.null_count:
-        values = values.fill_null(scalar(missing).cast(values.type))
-    return np.from_dlpack(contiguous(values))
+def to_flags(booleans: pa.Array | pa.ChunkedArray) -> Flags:
+    return to_numpy(booleans, np.uint8, missing=0).view(np.bool_)
 
 
 def contiguous(values: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -42,5 +39,71 @@ def contiguous(values: pa.Array | pa.ChunkedArray) -> pa.Array:
     return values.chunk(0) if values.num_chunks == 1 else pa.concat_arrays([pa.nulls(0, values.type), *values.chunks])
 
 
-def _bitmap(flags: NDArray[np.bool_]) -> pa.Buffer:
+def text_array(texts: Sequence[str | None]) -> pa.Array:
+    """A large_string array."""
+    encoded = [(text or "").encode(errors="replace") for text in texts]
+    offsets = offsets_of(np.array([len(text) for text in encoded], np.int64))
+    validity = _bitmap(np.array([text is not None for text in texts], np.bool_))
+    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
+
+
+def text_scalar(text: str) -> pa.Scalar:
+    return text_array([text])[0]
+
+
+def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return contiguous(column.cast(pa.large_string()))
+
+
+def text_buffers(texts: pa.Array) -> tuple[NDArray[np.uint8], Offsets]:
+    """The UTF-8 bytes and each text's start. Always read-only, so that a kernel compiles for one type."""
+    _, offsets, data = as_text(texts if len(texts) else text_array([])).buffers()
+    starts = np.frombuffer(offsets, np.int64)
+    first = texts.offset if len(texts) and pa.types.is_large_string(texts.type) else 0
+    buffers = np.frombuffer(data or b"", np.uint8), starts[first : first + len(texts) + 1]
+    for buffer in buffers:
+        buffer.flags.writeable = False
+    return buffers
+
+
+def join_texts(columns: Sequence[pa.Array], separator: str = " ") -> pa.Array:
+    """Each row's values joined, without the missing ones; empty where all are missing."""
+    nothing, glue = text_scalar(""), text_scalar(separator)
+    padded = [pc.coalesce(pc.binary_join_element_wise(as_text(column), nothing, glue), nothing) for column in columns]
+    return pc.utf8_rtrim(pc.binary_join_element_wise(*padded, nothing), separator)
+
+
+def encode(values: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    """Number the distinct values in order of appearance: each value's number (-1 for NULL), and the distinct values."""
+    encoded = pc.dictionary_encode(values)
+    chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
+    if not chunks:
+        return np.empty(0, np.int32), pa.nulls(0, values.type)
+    return to_numpy(pa.concat_arrays([chunk.indices for chunk in chunks]), np.int32), chunks[-1].dictionary
+
+
+def take(values: pa.Array, positions: NDArray) -> pa.Array:
+    """The values at `positions`, with NULL for -1."""
+    return pa.concat_arrays([pa.nulls(1, values.type), values]).take(to_arrow(positions + 1))
+
+
+def renumber(codes: Ints, new_codes: NDArray) -> Ints:
+    """Look each code up in `new_codes`; -1 stays -1."""
+    return np.append(new_codes, -1).astype(np.int32)[codes]
+
+
+def offsets_of(counts: NDArray) -> Offsets:
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def evenly(count: int, most: int) -> NDArray[np.int64]:
+    """At most `most` positions, spread over `range(count)`."""
+    taken = min(count, most)
+    return np.arange(taken) * count // max(taken, 1)
+
+
+def _bitmap(flags: Flags) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
