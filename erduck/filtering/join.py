@@ -37,7 +37,9 @@ def knn_join(
 
 
 def indexes_a(options: Options, a_count: int, b_count: int) -> bool:
-    return {"a": True, "b": False, "larger": a_count > b_count, "smaller": a_count <= b_count}[options.index or "larger"]
+    return {"a": True, "b": False, "larger": a_count > b_count, "smaller": a_count <= b_count}[
+        options.index or "larger"
+    ]
 
 
 def join_candidates(task: "Task", options: Options) -> Pairs:

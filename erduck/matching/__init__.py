@@ -1,0 +1,21 @@
+"""The matchers, which give each pair of records its probability of being a match."""
+
+from erduck.matching.protocol import Matcher
+from erduck.options import Options
+from erduck.profiles import Task
+from erduck.tables import Labels
+
+
+def open_matcher(task: Task, options: Options, labels: Labels | None = None) -> Matcher:
+    """The matcher that the options name, fitted to the task. Only its own modules are imported."""
+    if options.matcher == "fast":
+        from erduck.matching.fast.matcher import FastMatcher
+
+        return FastMatcher(task, options, labels)
+    if options.matcher == "zeroer":
+        from erduck.matching.zeroer import open_zeroer
+
+        return open_zeroer(task, options)
+    from erduck.matching.deep import open_deep
+
+    return open_deep(task, options)

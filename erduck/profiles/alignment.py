@@ -27,7 +27,9 @@ def find_column(table: Table, name: str, option: str) -> str:
         if column.lower() == name.lower():
             return column
     known = ", ".join(table.columns.column_names[:30])
-    raise ErduckError(f"{option} := names the column '{name}', but the columns compared in '{table.name}' are: {known}.")
+    raise ErduckError(
+        f"{option} := names the column '{name}', but the columns compared in '{table.name}' are: {known}."
+    )
 
 
 def align(a: list[Column], b: list[Column], pins: list[tuple[str, str]]) -> list[Group]:
@@ -85,7 +87,9 @@ def _name_likeness(a: list[Column], b: list[Column]) -> NDArray[np.float64]:
     left, right = left[:, None], right[None, :]
     related = np.zeros((len(a), len(b)), np.bool_)
     for whole, part in ((left, right), (right, left)):
-        related |= (np.strings.startswith(whole, part) | np.strings.endswith(whole, part)) & (np.strings.str_len(part) > 2)
+        related |= (np.strings.startswith(whole, part) | np.strings.endswith(whole, part)) & (
+            np.strings.str_len(part) > 2
+        )
     return np.where(left == right, 1.0, 0.5 * related)
 
 
@@ -104,9 +108,7 @@ def _best_first(affinity: NDArray[np.float64], least: float) -> list[tuple[int, 
     return pairs
 
 
-def _with_parts(
-    a: list[Column], b: list[Column], twins: list[tuple[int, int]], overlap: Overlap
-) -> list[Group]:
+def _with_parts(a: list[Column], b: list[Column], twins: list[tuple[int, int]], overlap: Overlap) -> list[Group]:
     """Add each unpaired column to the group that holds its words, as a first name joins a full name."""
     members = [([i], [j]) for i, j in twins]
     for side, contained in enumerate((overlap.of_a, overlap.of_b.T)):

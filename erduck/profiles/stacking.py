@@ -24,7 +24,9 @@ def stack(tables: list[Table], exact: list[str] | None = None) -> Table:
         kept = [column for column in kept if len(column.values)]
         stacked = [_append(*group, rows, len(table)) for group in align(stacked, kept, [])]
         rows += len(table)
-    columns = {name: pa.chunked_array([_named(table, lowered) for table in tables]) for lowered, name in by_name.items()}
+    columns = {
+        name: pa.chunked_array([_named(table, lowered) for table in tables]) for lowered, name in by_name.items()
+    }
     for column in stacked:
         name = column.name
         while name in columns:

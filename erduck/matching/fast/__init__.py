@@ -1,0 +1,1 @@
+"""The fast matcher: small networks over schema-free features, fitted to each task without labels."""

@@ -1,0 +1,196 @@
+"""Learns from a task's own likely matches how its fields and words differ between records of one thing."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from erduck.compiled import kernel, subroutine
+from erduck.matching.fast import comparison
+from erduck.matching.fast import evidence as layout
+from erduck.matching.fast.comparison import EQUAL, LEVEL, LEVELS, MISSING, SIMILARITY, SURPRISE
+from erduck.matching.fast.evidence import Evidence
+from erduck.matching.fast.network import probability
+from erduck.matching.fast.sheet import Sheet
+from erduck.tables import Floats, Ints
+
+_ADAPTED = {
+    "weight": 1, "weight_for": 1, "weight_against": -1, "oddness": -1, "oddest": -1, "reliable_similarity": 1,
+    "harm": -1, "worst_harm": -1, "contrast": 1,
+}  # fmt: skip
+FEATURES = comparison.FEATURES | _ADAPTED
+
+# What is usual for each level, for text and for numbers, among matches and among strangers.
+_IN_MATCHES = np.array(
+    [[0, 45, 5, 8, 9, 7, 5, 3, 2, 2, 5, 0.1, 0.1, 0.1, 6, 2], [0, 65, 2, 2, 2, 2, 3, 5, 5, 2, 2, 2, 2, 3, 0.1, 0.1]]
+)
+_IN_STRANGERS = np.array(
+    [
+        [0, 1, 0.1, 0.1, 0.1, 0.2, 0.4, 1, 2, 5, 90, 0.1, 0.1, 0.1, 0.3, 0.3],
+        [0, 1, 0.1, 0.3, 1.5, 6, 20, 70, 0.1, 0.1, 0.1, 0.1, 0.2, 0.4, 0.1, 0.1],
+    ]
+)
+_IMAGINED_PAIRS = 10
+
+
+class Adaptation(NamedTuple):
+    """Fellegi-Sunter weights by field and level, and how often each word goes missing in a match."""
+
+    in_matches: Floats  # log of the level's share among matches
+    in_strangers: Floats
+    oddness: Floats  # how unusual the level is among matches, in nats above the field's mean
+    contrast: Floats  # log-odds of the level for matches against near misses
+    reliability: Floats  # by field: how much more alike matches are than strangers
+    dropped: Floats  # by word: likely matches in which one record has it and the other not
+    seen: Floats  # by word: likely matches in which a record has it
+    usual_drop: float
+    scale: float
+
+    def features(self, sheet: Sheet) -> Floats:
+        adapted = np.empty((len(_ADAPTED), len(sheet.x)), np.float32)
+        _adapted_features(*self, *sheet.comparison[1:], probability(sheet.odds), adapted)
+        adapted[:5] = np.arcsinh(adapted[:5])
+        adapted[6:8] = np.log1p(adapted[6:8])
+        return np.concatenate([sheet.comparison.features, adapted])
+
+    def weights(self, details: NDArray[np.uint8]) -> Floats:
+        """Each field's weight for each pair, in nats."""
+        weights = np.zeros(details.shape[:2], np.float32)
+        _field_weights(self.in_matches, self.in_strangers, self.scale, details, weights)
+        return weights
+
+
+def adapt(evidence: Evidence, sample: Sheet, trust: Floats, strangers: NDArray[np.uint8]) -> Adaptation:
+    """`trust` is how many pairs each one counts as, and `strangers` are the details of random pairs."""
+    likely = probability(sample.odds)
+    matches = likely * likely * trust
+    numeric = (evidence.fields[:, layout.KIND] != layout.TEXT).astype(np.int64)
+    details = sample.comparison.details
+    in_matches = _shares(details, matches, _IN_MATCHES[numeric])
+    in_strangers = _shares(strangers, np.ones(len(strangers)), _IN_STRANGERS[numeric])
+    oddness = -np.log(in_matches) + (in_matches * np.log(in_matches)).sum(axis=1, keepdims=True)
+    reliability = np.maximum(_mean_similarity(details, matches, 0.7) - _mean_similarity(strangers, 1.0, 0.1), 0.01)
+    dropped, seen = np.zeros((2, len(evidence.word_rarity)), np.float32)
+    _count_words(*evidence[:2], evidence.words, sample.x, sample.y, sample.comparison.unshared, likely, dropped, seen)
+    usual_drop = (dropped.sum() + 1.0) / (seen.sum() + 10.0)
+    contrast = np.zeros((len(numeric), LEVELS), np.float32)
+    _fit_contrast(details, likely, trust, contrast, np.zeros(len(likely), np.float32), np.zeros((2, LEVELS)))
+    tables = (np.log(in_matches), np.log(in_strangers), oddness, contrast, reliability**2)
+    return Adaptation(*(table.astype(np.float32) for table in tables), dropped, seen, float(usual_drop), evidence.scale)
+
+
+def _shares(details: NDArray[np.uint8], weights: NDArray, usual: NDArray) -> NDArray:
+    width = details.shape[1]
+    slots = details[:, :, LEVEL] + np.arange(width) * LEVELS
+    counts = np.bincount(slots.ravel(), np.repeat(weights, width), width * LEVELS).reshape(width, LEVELS)
+    counts = counts + _IMAGINED_PAIRS * usual / usual.sum(axis=1, keepdims=True)
+    counts[:, MISSING] = 1e-9
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _mean_similarity(details: NDArray[np.uint8], weights: NDArray | float, usual: float) -> NDArray:
+    weights = np.reshape(weights, (-1, 1)) * (details[:, :, LEVEL] != MISSING)
+    total = (weights * details[:, :, SIMILARITY]).sum(axis=0) / 255
+    return (total + _IMAGINED_PAIRS * usual) / (weights.sum(axis=0) + _IMAGINED_PAIRS)
+
+
+@kernel
+def _fit_contrast(
+    details: NDArray, likely: Floats, trust: Floats, contrast: Floats, odds: Floats, sums: NDArray
+) -> None:
+    """Logistic regression on the levels, by Newton steps one field at a time."""
+    for _ in range(5):
+        for field in range(details.shape[1]):
+            for level in range(LEVELS):
+                sums[0, level], sums[1, level] = -contrast[field, level], 1.0
+            for pair in range(len(details)):
+                guess = 1 / (1 + np.exp(-odds[pair]))
+                sums[0, details[pair, field, LEVEL]] += trust[pair] * (likely[pair] - guess)
+                sums[1, details[pair, field, LEVEL]] += trust[pair] * guess * (1 - guess)
+            for level in range(LEVELS):
+                sums[0, level] = min(max(sums[0, level] / sums[1, level], -2.0), 2.0)
+                contrast[field, level] += sums[0, level]
+            for pair in range(len(details)):
+                odds[pair] += sums[0, details[pair, field, LEVEL]]
+
+
+@kernel
+def _count_words(
+    cells: Ints,
+    spans: Ints,
+    words: Ints,
+    x: Ints,
+    y: Ints,
+    unshared: Ints,
+    likely: Floats,
+    dropped: Floats,
+    seen: Floats,
+) -> None:
+    for pair in range(len(x)):
+        if likely[pair] < 0.02:
+            continue
+        for field in range(cells.shape[1]):
+            for value in (cells[x[pair], field], cells[y[pair], field]):
+                if min(cells[x[pair], field], cells[y[pair], field]) >= 0:
+                    first = spans[value, layout.FIRST_WORD]
+                    for word in range(first, min(first + 30, spans[value + 1, layout.FIRST_WORD])):
+                        seen[words[word, layout.WORD_ID]] += likely[pair]
+        for place in range(unshared.shape[1]):
+            if unshared[pair, place] >= 0:
+                dropped[unshared[pair, place]] += likely[pair]
+
+
+@subroutine
+def _field_weight(
+    in_matches: Floats, in_strangers: Floats, scale: float, details: NDArray, pair: int, field: int
+) -> float:
+    """Agreement weighs by the rarity of the value itself, and near agreement never weighs more."""
+    level = details[pair, field, LEVEL]
+    if_equal = in_matches[field, EQUAL] + scale * details[pair, field, SURPRISE] / 255
+    if level == MISSING:
+        return 0.0
+    if level == EQUAL:
+        return if_equal
+    return min(in_matches[field, level] - in_strangers[field, level], scale * details[pair, field, SURPRISE] / 255)
+
+
+@kernel
+def _field_weights(in_matches: Floats, in_strangers: Floats, scale: float, details: NDArray, weights: Floats) -> None:
+    for pair in range(len(details)):
+        for field in range(details.shape[1]):
+            weights[pair, field] = _field_weight(in_matches, in_strangers, scale, details, pair, field)
+
+
+@kernel
+def _adapted_features(
+    in_matches: Floats, in_strangers: Floats, oddness: Floats, contrast: Floats, reliability: Floats, dropped: Floats,
+    seen: Floats, usual_drop: float, scale: float, details: NDArray, unshared: Ints, likely: Floats, features: Floats,
+) -> None:  # fmt: skip
+    for pair in range(len(details)):
+        for_match = against = odd = oddest = similar = reliable = harm = worst_harm = contrasted = 0.0
+        for field in range(details.shape[1]):
+            level = details[pair, field, LEVEL]
+            contrasted += contrast[field, level]
+            if level != MISSING:
+                weight = _field_weight(in_matches, in_strangers, scale, details, pair, field)
+                for_match += max(weight, 0.0)
+                against += max(-weight, 0.0)
+                if level != EQUAL:
+                    unlike = oddness[field, level] * (1 - details[pair, field, SIMILARITY] / 255)
+                    odd += unlike
+                    oddest = max(oddest, unlike)
+                similar += reliability[field] * details[pair, field, SIMILARITY]
+                reliable += reliability[field] * 255
+        for place in range(unshared.shape[1]):
+            word = unshared[pair, place]
+            if word >= 0:  # the pair must not vouch for itself
+                share = (max(dropped[word] - likely[pair], 0) + 2 * usual_drop) / (
+                    max(seen[word] - likely[pair], 0) + 2
+                )
+                cost = -np.log(min(share, 1.0))
+                harm += cost
+                worst_harm = max(worst_harm, cost)
+        features[0, pair], features[1, pair] = (for_match - against - scale) / 4, for_match / scale
+        features[2, pair], features[3, pair], features[4, pair] = against / 2, odd / 2, oddest / 2
+        features[5, pair], features[6, pair], features[7, pair] = similar / (reliable + 1e-9), harm, worst_harm
+        features[8, pair] = min(max(contrasted, -8.0), 8.0) / 4

@@ -1,0 +1,122 @@
+"""Makes many training tasks from few: other sizes, overlaps, duplicate rates and columns, and the other kind of job."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from erduck.clustering import cluster_entities
+from erduck.generators import DOMAINS, dedupe_task, link_task
+from erduck.profiles import stack
+from erduck.tables import Pairs, Scored, Table
+from training.tasks import Labelled
+
+Rng = np.random.Generator
+_MOST_ROWS = 9_000
+
+
+def resampled(task: Labelled, count: int, rng: Rng) -> list[Labelled]:
+    """The first variant is the task itself, cut down if it is large."""
+    entities = _entities(task)
+    in_b = np.arange(len(entities)) >= len(task.a)
+    variants = []
+    for number in range(count):
+        rows = _some_entities(entities, _MOST_ROWS if number < 3 else _size(rng), in_b, rng)
+        if number:
+            rows = _fewer_duplicates(rows, entities, in_b, 0.1 if number == 1 else _share_kept(rng), rng)
+        linking = (task.b is not None) != (number > 1 and rng.random() < 0.4)
+        if task.b is not None:
+            a, b = _rows(task.a, rows[~in_b[rows]]), _rows(task.b, rows[in_b[rows]] - len(task.a))
+            matches = _renumbered(task.matches, rows[~in_b[rows]], rows[in_b[rows]] - len(task.a))
+            variant = Labelled("", task.family, a, b, matches)
+            if not linking:
+                variant = Labelled("", task.family, stack([a, b]), clusters=entities[rows])
+        elif linking:
+            variant = _split(task, rows, entities, rng)
+        else:
+            variant = Labelled("", task.family, _rows(task.a, rows), clusters=entities[rows])
+        variants.append(_fewer_columns(variant, rng) if number > 1 and rng.random() < 0.3 else variant)
+    return variants
+
+
+def generated(count: int, rng: Rng) -> list[Labelled]:
+    variants = []
+    for domain in DOMAINS:
+        for number in range(count * (2 if domain == "people" else 1)):
+            rows, seed = max(2, _size(rng) // 2), int(rng.integers(1 << 30))
+            share, noise = _share_kept(rng) * rng.uniform(0.5, 1), rng.choice([0.3, 1, 1, 2])
+            if number % 2:
+                a, b, matches = link_task(domain, rows, seed, share, noise)
+                variants.append(Labelled("", f"generated {domain}", Table("a", a), Table("b", b), matches))
+            else:
+                table, clusters = dedupe_task(domain, 2 * rows, seed, 0.6 * share, int(rng.choice([2, 3, 5, 12])), noise)
+                variants.append(Labelled("", f"generated {domain}", Table("t", table), clusters=clusters))
+    return variants
+
+
+def _size(rng: Rng) -> int:
+    return int(np.exp(rng.uniform(*np.log((5, 200) if rng.random() < 0.3 else (300, 6000)))))
+
+
+def _share_kept(rng: Rng) -> float:
+    return float(rng.choice([1, 0.7, 0.4, 0.1, 0], p=[0.4, 0.15, 0.15, 0.2, 0.1]))
+
+
+def _entities(task: Labelled) -> NDArray:
+    """Each row's entity, for a's rows and then b's."""
+    if task.b is None or task.matches is None:
+        return np.unique(np.asarray(task.clusters), return_inverse=True)[1].astype(np.int32)
+    links = Scored(task.matches.a, task.matches.b + len(task.a), np.ones(len(task.matches.a), np.float32))
+    return cluster_entities(len(task.a) + len(task.b), links, "components", 0.5).entity_id.astype(np.int32)
+
+
+def _some_entities(entities: NDArray, rows: int, in_b: NDArray, rng: Rng) -> NDArray:
+    """About so many rows, in whole entities. The larger table's unmatched rows go first."""
+    sizes = np.bincount(entities)
+    spare = np.zeros(len(sizes), np.bool_)
+    spare[entities[in_b == (in_b.mean() > 0.5)]] = in_b.any()
+    chance = rng.random(len(sizes)) * np.where(spare & (sizes == 1), rng.choice([1, 3, 10]), 1)
+    order = np.argsort(chance)
+    return np.flatnonzero(np.isin(entities, order[np.cumsum(sizes[order]) - sizes[order] < rows]))
+
+
+def _fewer_duplicates(rows: NDArray, entities: NDArray, in_b: NDArray, kept: float, rng: Rng) -> NDArray:
+    """All but a share of the entities keep one row only."""
+    shuffled = rng.permutation(rows)
+    lone = shuffled[np.unique(entities[shuffled], return_index=True)[1]]
+    whole = rng.random(entities.max() + 1) < kept
+    return np.union1d(lone, rows[whole[entities[rows]]])
+
+
+def _split(task: Labelled, rows: NDArray, entities: NDArray, rng: Rng) -> Labelled:
+    """A link task from a table with duplicates: one row of an entity goes to a, and one or all the others to b."""
+    rows = rng.permutation(rows)
+    first = np.isin(np.arange(len(rows)), np.unique(entities[rows], return_index=True)[1])
+    alone = np.bincount(entities[rows])[entities[rows]] == 1
+    in_a = first & (rng.random(len(rows)) < np.where(alone, 0.5, 0.9))
+    a, b = rows[in_a], rows[~in_a]
+    if rng.random() < 0.65:
+        b = b[np.unique(entities[b], return_index=True)[1]]
+    place = np.full(entities.max() + 1, -1, np.int32)
+    place[entities[a]] = np.arange(len(a))
+    matched = np.flatnonzero(place[entities[b]] >= 0).astype(np.int32)
+    return Labelled("", task.family, _rows(task.a, a), _rows(task.a, b), Pairs(place[entities[b[matched]]], matched))
+
+
+def _fewer_columns(task: Labelled, rng: Rng) -> Labelled:
+    names = task.a.columns.column_names
+    gone = [name for name in names[1:] if rng.random() < 0.35]
+
+    def without(table: Table) -> Table:
+        return Table(table.name, table.columns.select([n for n in table.columns.column_names if n not in gone]))
+
+    return Labelled("", task.family, without(task.a), task.b and without(task.b), task.matches, task.clusters)
+
+
+def _rows(table: Table, rows: NDArray) -> Table:
+    return Table(table.name, table.columns.take(pa.array(rows, pa.int64())))
+
+
+def _renumbered(matches: Pairs | None, a_rows: NDArray, b_rows: NDArray) -> Pairs:
+    assert matches is not None
+    kept = np.isin(matches.a, a_rows) & np.isin(matches.b, b_rows)
+    return Pairs(np.searchsorted(a_rows, matches.a[kept]), np.searchsorted(b_rows, matches.b[kept]))
