@@ -22,7 +22,7 @@ from erduck.profiles import prepare
 from erduck.tables import Labels, Pairs, Scored, Table
 
 RELATIONS = ["one_to_one", "many_to_one", "one_to_many", "many_to_many"]
-NAMES = {letter: name for letter, name in zip("abcdef", ["ana", "bo", "cy", "dee", "eli", "flo"], strict=True)}
+NAMES = dict(zip("abcdef", ["ana", "bo", "cy", "dee", "eli", "flo"], strict=True))
 
 
 class KnownScores:

@@ -12,6 +12,7 @@ from erduck.arrays import as_text, take, text_buffers, to_arrow, to_numpy
 from erduck.clustering import Entities, cluster_links
 from erduck.clustering.graph import pair_keys, pairs_of
 from erduck.errors import ErduckError
+from erduck.runtime import notify
 from erduck.tables import Ints, Scored, Table
 
 EntityIds = NDArray[np.int64]
@@ -39,6 +40,8 @@ def read_previous(table: pa.Table) -> Previous:
     rows = to_numpy(table["row"].combine_chunks(), np.int32)
     previous = Previous(rows, to_numpy(table["entity_id"].combine_chunks(), np.int64))
     here = np.flatnonzero(rows >= 0)
+    if len(rows) and not len(here):
+        notify(f"none of the {len(rows):,} previous rows is in the input, so every entity gets a new id")
     repeated = here[np.bincount(rows[here])[rows[here]] > 1]
     if len(repeated):
         example = table["id"][repeated[np.argmin(rows[repeated])]].as_py()

@@ -1,0 +1,111 @@
+"""Why a pair has its score, and which columns counted."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from erduck.arrays import take, text_array
+from erduck.errors import ErduckError
+from erduck.inspection.values import field_values
+from erduck.matching.fast.matcher import FastMatcher
+from erduck.matching.protocol import Matcher
+from erduck.options import Options
+from erduck.pipeline import fit
+from erduck.pipeline.labels import labelled_as
+from erduck.pipeline.scores import comparable_records, score_rows
+from erduck.profiles import Task
+from erduck.runtime import stage
+from erduck.tables import Floats, Ints, Labels, Pairs, Table
+
+MOST_TERMS = 50_000_000
+# What moves a score besides the fields. The last three settle it, so their effect is infinite.
+_OTHER_TERMS = ("(baseline)", "(rivals)", "(label)", "(no evidence)", "(exact)")
+
+
+class Terms(NamedTuple):
+    """A row per pair and term. A pair's effects add up to the log-odds of its score."""
+
+    a: Ints
+    b: Ints
+    field: pa.Array
+    a_value: pa.Array
+    b_value: pa.Array
+    similarity: Floats
+    effect: Floats
+    score: Floats
+
+
+class ColumnUse(NamedTuple):
+    """A field that was compared, or a column that was not."""
+
+    field: str | None
+    a_column: str | None
+    b_column: str | None
+    kind: str | None = None
+    weight: float | None = None
+    ignored: str | None = None
+
+
+def explain(a: Table, b: Table | None, pairs: Pairs, options: Options, labels: Labels | None = None) -> Terms:
+    if options.matcher != "fast":
+        raise ErduckError(
+            f"Only the fast matcher's scores can be split by column; '{options.matcher}' judges a pair as a whole. "
+            "Leave matcher := out."
+        )
+    task, matcher = fit(a, b, options, labels)
+    assert isinstance(matcher, FastMatcher)
+    stage("explaining")
+    names = [*(field.name for field in task.fields), *_OTHER_TERMS]
+    if len(pairs.a) * len(names) > MOST_TERMS:
+        raise ErduckError(
+            f"Explaining {len(pairs.a):,} pairs over {len(task.fields):,} columns would take more than "
+            f"{MOST_TERMS:,} rows. Pass fewer pairs at a time."
+        )
+    similarity, effect = _effects(task, matcher, pairs, labels)
+    pair, term = np.nonzero(~np.isnan(effect))
+    cell = np.where(term < len(task.fields), term * len(pairs.a) + pair, -1)
+    a_values = [field_values(a, field.a_columns, pairs.a) for field in task.fields]
+    b_values = [field_values(a if b is None else b, field.b_columns, pairs.b) for field in task.fields]
+    a_value, b_value = (take(pa.concat_arrays([text_array([]), *side]), cell) for side in (a_values, b_values))
+    score = score_rows(task, matcher, pairs, labels)[pair]
+    field = take(text_array(names), term)
+    return Terms(
+        pairs.a[pair], pairs.b[pair], field, a_value, b_value, similarity[pair, term], effect[pair, term], score
+    )
+
+
+def _effects(task: Task, matcher: FastMatcher, pairs: Pairs, labels: Labels | None) -> tuple[Floats, Floats]:
+    """Similarities and effects, pair by term. The effect is NaN where a term does not apply."""
+    count = len(task.fields)
+    similarity, effect = np.full((2, len(pairs.a), count + len(_OTHER_TERMS)), np.nan, np.float32)
+    baseline, rivals, label, no_evidence, exact = effect[:, count:].T
+    comparable, records = comparable_records(task, pairs)
+    effect[:, :count] = 0
+    if comparable.any():
+        found = matcher.explain(records)
+        similarity[comparable, :count], effect[comparable, :count] = found.similarity, found.effect
+        baseline[comparable], rivals[comparable] = found.baseline, found.rivals
+    if labels is not None:
+        label[labelled_as(True, pairs, labels, task.within)] = np.inf
+        label[labelled_as(False, pairs, labels, task.within)] = -np.inf
+    barred = ~comparable & np.isnan(label)
+    is_empty = (task.a_records[pairs.a] < 0) | (task.b_records[pairs.b] < 0)
+    no_evidence[barred & is_empty] = exact[barred & ~is_empty] = -np.inf
+    return similarity, effect
+
+
+def column_uses(task: Task, matcher: Matcher) -> list[ColumnUse]:
+    """The fields, the weightiest first, then the ignored columns. Only the fast matcher has weights."""
+    weights = matcher.field_weights().tolist() if isinstance(matcher, FastMatcher) else [None] * len(task.fields)
+    uses = [
+        ColumnUse(
+            field.name, ", ".join(field.a_columns) or None, ", ".join(field.b_columns) or None, field.kind, weight
+        )
+        for field, weight in zip(task.fields, weights, strict=True)
+    ]
+    uses.sort(key=lambda use: -(use.weight or 0))
+    for side, column, reason in task.ignored:
+        a_column, b_column = (column if task.within or side == own else None for own in "ab")
+        uses.append(ColumnUse(None, a_column, b_column, ignored=reason))
+    return uses
