@@ -116,7 +116,7 @@ def _outcome(
 ) -> tuple[Scored, Scored, NDArray[np.int64]]:
     """The matches, the near misses (one for any two entities), and the rows in each cluster."""
     if task.within:
-        entity = find_entities(task, matcher, options, labels).entity_id
+        entity = find_entities(task, matcher, options, labels).entity_id.astype(np.int32)
         together = entity[pairs.a] == entity[pairs.b]
         apart = pairs.take(~together)
         apart = apart.take(np.argsort(-apart.score, kind="stable")[:_SCANNED_PAIRS])
