@@ -1,0 +1,53 @@
+"""The transformer matchers. They load without duckdb, and torch is imported only when one is used."""
+
+from typing import TYPE_CHECKING
+
+from erduck.errors import ErduckError
+from erduck.matching.deep.catalogue import DEEP_MATCHERS, MATCHERS, SHELF, Model, Recipe, find_model, unknown_matcher
+from erduck.neural import require_extra
+from erduck.options import Options
+from erduck.profiles import Task
+from erduck.selection.library import entries, find_entry
+
+if TYPE_CHECKING:
+    from erduck.matching.protocol import Matcher
+
+
+def open_deep(task: Task, options: Options) -> "Matcher":
+    if options.matcher not in DEEP_MATCHERS and not find_model(options.matcher):
+        raise unknown_matcher(options.matcher)
+    if options.train_on is not None:
+        find_entry(options.train_on)  # refuse a wrong name before the work
+    _require_extra()
+    from erduck.matching.deep.matcher import DeepMatcher
+
+    return DeepMatcher(task, options)
+
+
+def train_model(name: str, options: Options, overwrite: bool = False, adapt_to: str | None = None) -> Model:
+    """Train on one entry or on the whole library, unless the same recipe has already made a model of this name."""
+    if name.lower() in MATCHERS:
+        raise ErduckError(f"{name!r} is the name of a matcher, so a model cannot have it. Choose another name.")
+    if options.matcher not in DEEP_MATCHERS:
+        raise ErduckError(f"er_train cannot train matcher := {options.matcher!r}. Use {', '.join(DEEP_MATCHERS)}.")
+    taught = entries() if options.train_on is None else [find_entry(options.train_on)]
+    targets = [] if options.matcher != "dader" else entries() if adapt_to is None else [find_entry(adapt_to)]
+    recipe = Recipe.of(options, taught, [entry.fingerprint for entry in targets])
+    with SHELF.locked(name):
+        if not overwrite and (saved := find_model(name)):
+            if saved.recipe != recipe:
+                raise ErduckError(
+                    f"The model {name!r} was made from other data or settings. Pass overwrite := true to replace it."
+                )
+            return saved
+        _require_extra()
+        from erduck.matching.deep.models import Sources, library_examples, make_model
+        from erduck.neural.devices import choose_device
+
+        join = Options(**recipe.join)
+        sources = Sources(taught, (lambda network: library_examples(network, targets, join)) if targets else None)
+        return make_model(name, recipe, sources, choose_device(options.device))
+
+
+def _require_extra() -> None:
+    require_extra("safetensors", "transformers.modeling_utils", "erduck.matching.deep.matcher")

@@ -1,0 +1,76 @@
+"""The saved models and the recipes that made them. Listing and dropping them needs no torch."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from erduck.errors import ErduckError
+from erduck.options import Options
+from erduck.selection.library import Entry
+from erduck.selection.ranking import join_settings
+from erduck.store import Shelf
+
+SHELF = Shelf("models", "model", "er_model_drop")
+DEEP_MATCHERS = ("emtransformer", "ditto", "gnem", "dader", "unicorn")
+MATCHERS = ("fast", "zeroer", *DEEP_MATCHERS)
+
+BASE_MODEL = "cross-encoder/ms-marco-MiniLM-L2-v2"
+MAX_PAIRS = 3000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides what training makes. A saved model is reused while its recipe is the one asked for."""
+
+    matcher: str
+    train_on: list[str]
+    base_model: str
+    epochs: int
+    max_pairs: int
+    max_length: int
+    adaptation: str | None
+    join: dict[str, Any]
+    fingerprints: list[str]  # of the entries, and of the tables that DADER adapts to
+
+    @classmethod
+    def of(cls, options: Options, entries: list[Entry], target: list[str]) -> "Recipe":
+        return cls(
+            options.matcher,
+            [entry.name for entry in entries],
+            options.base_model or BASE_MODEL,
+            options.epochs,
+            options.max_pairs or MAX_PAIRS,
+            options.max_length or (256 if options.matcher == "ditto" else 128),
+            options.adaptation if options.matcher == "dader" else None,
+            join_settings(options),
+            [*(entry.fingerprint for entry in entries), *target],
+        )
+
+
+class Model(NamedTuple):
+    name: str
+    recipe: Recipe
+    pairs: int
+    losses: list[float]
+    validation_losses: list[float]
+
+    def facts(self) -> dict[str, Any]:
+        return {**self._asdict(), "recipe": asdict(self.recipe)}
+
+
+def read_facts(name: str, facts: dict[str, Any]) -> Model:
+    with SHELF.parsing(name):
+        return Model(**{**facts, "name": name.lower(), "recipe": Recipe(**facts["recipe"])})
+
+
+def find_model(name: str) -> Model | None:
+    facts = SHELF.facts(name)
+    return None if facts is None else read_facts(name, facts)
+
+
+def models() -> list[Model]:
+    return [model for name in SHELF.names() if (model := find_model(name))]
+
+
+def unknown_matcher(name: str) -> ErduckError:
+    saved = ", ".join(SHELF.names()) or "there is none yet"
+    return ErduckError(f"There is no matcher {name!r}. Use {', '.join(MATCHERS)}, or a model from er_train ({saved}).")

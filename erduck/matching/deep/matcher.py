@@ -1,0 +1,76 @@
+"""A deep matcher fitted to a task: the paper's steps 3 to 7."""
+
+from dataclasses import asdict
+from functools import cached_property
+
+import numpy as np
+
+from erduck.matching.deep.catalogue import DEEP_MATCHERS, SHELF, Recipe, find_model
+from erduck.matching.deep.examples import Examples
+from erduck.matching.deep.models import Sources, make_model, open_network
+from erduck.matching.deep.network import Network
+from erduck.matching.deep.scoring import probabilities, ready_to_score
+from erduck.matching.joined import JoinedMatcher
+from erduck.neural.devices import choose_device
+from erduck.options import Options
+from erduck.profiles import Task
+from erduck.runtime import notify, stage
+from erduck.selection.library import Entry, entries, find_entry
+from erduck.selection.ranking import rank_library
+from erduck.selection.texts import record_tables, record_texts
+from erduck.store import digest
+from erduck.tables import Floats, Pairs
+
+
+class DeepMatcher(JoinedMatcher):
+    def __init__(self, task: Task, options: Options) -> None:
+        super().__init__(task, options)
+        self._device = choose_device(options.device)
+
+    def score(self, pairs: Pairs) -> Floats:
+        if not len(pairs.a):
+            return np.empty(0, np.float32)
+        network, candidates = self._ready
+        stage("scoring")
+        return probabilities(network, Examples.of(candidates.texts, self._numbered(pairs)), candidates)
+
+    @cached_property
+    def _ready(self) -> tuple[Network, Examples]:
+        trains_itself = self.options.matcher in DEEP_MATCHERS
+        network = self._own_network() if trains_itself else open_network(self.options.matcher)
+        return ready_to_score(network, self._device), self._candidates_for(network)
+
+    def _own_network(self) -> Network:
+        """The model for these settings, trained now unless it is saved and its data is unchanged."""
+        # DADER needs pairs to adapt to, and with none it is trained like any other.
+        adapts = self.options.matcher == "dader" and len(self.joined.a) > 0
+        taught = self._entries()
+        recipe = Recipe.of(self.options, taught, [self._fingerprint()] if adapts else [])
+        label = taught[0].name if len(taught) == 1 else "library"
+        # New data replaces a model under the same name, so that a nightly job does not fill the disk.
+        columns = sorted(field.name.lower() for field in self.task.fields) if adapts else []
+        settings = digest([{**asdict(recipe), "fingerprints": None, "train_on": label}, columns])
+        name = f"{recipe.matcher}-{label[:60]}-{settings[:8]}"
+        with SHELF.locked(name):
+            if (saved := find_model(name)) is None or saved.recipe != recipe:
+                notify(f"training the model {name!r}; it is saved, so this happens once")
+                make_model(name, recipe, Sources(taught, self._candidates_for if adapts else None), self._device)
+            network = open_network(name)
+        notify(f"scoring with the model {name!r} on {self._device.type}")
+        return network
+
+    def _entries(self) -> list[Entry]:
+        if self.options.train_on is not None:
+            return [find_entry(self.options.train_on)]
+        if self.options.matcher == "unicorn":
+            return entries()
+        return [ranked.entry for ranked in rank_library(self.task, self.options)[:1]] or entries()
+
+    def _fingerprint(self) -> str:
+        return digest(record_texts(self.task).to_pylist())
+
+    def _candidates_for(self, network: Network) -> Examples:
+        return Examples.of(network.texts(record_tables(self.task)), self._numbered(self.joined))
+
+    def _numbered(self, pairs: Pairs) -> Pairs:
+        return Pairs(pairs.a, pairs.b + self.task.b_start)
