@@ -29,7 +29,7 @@ class Options:
     )
     semantic: bool = option(False, "Add SBERT neighbours and SBERT cosine to the fast matcher.")
     # None leaves a join setting to the matcher: the paper's default, or the fast matcher's own.
-    k: int | None = option(None, "Neighbours per query row. The paper's join takes 5.", 1, 1000)
+    k: int | None = option(None, "Neighbours per query row. The paper's join takes 5.", 1, 10_000)
     q: int | None = option(None, "Characters per token. The paper's join takes 5.", 1, 32)
     metric: Literal["cosine", "dice", "jaccard"] | None = option(None, "Token similarity. The paper's is `cosine`.")
     prep: bool | None = option(None, "Drop English stop words and stem, as the paper's join does.")

@@ -42,10 +42,11 @@ if(regexp_matches(typeof(__value), '^(STRUCT|MAP|TUPLE|VARIANT)|\]$'), to_json(_
 -- Rows leave as columns of text, the id last. Each gets a slot number, by which the result finds it again, so ids and
 -- rows keep their types. DuckDB stores `record` only if the query reads it.
 CREATE OR REPLACE TEMP MACRO __er_send(__argument, __table, __id, __only, __without) AS TABLE
-SELECT __er_integer('rows', (FROM __er_job), __argument, UNPACK(__er_as_text(COLUMNS(lambda __c:
-           __c = '__er_id' OR NOT starts_with(__c, '__er_') AND __er_is_sent(__c, __only, __without))))) AS slot,
+SELECT __er_integer('rows', (FROM __er_job), __argument, UNPACK(__er_as_text(COLUMNS(* EXCLUDE (__er_record))))) AS slot,
        __er_t.__er_id AS id, __er_t.__er_record AS record
-FROM __er_identified(__table, __id) __er_t;
+FROM (SELECT COLUMNS(lambda __c: if(starts_with(__c, '__er_'), __c IN ('__er_record', '__er_id'),
+                                    __er_is_sent(__c, __only, __without)))
+      FROM __er_identified(__table, __id)) __er_t;
 
 CREATE OR REPLACE TEMP MACRO __er_quoted(__text) AS
 coalesce('''' || replace(__text::VARCHAR, '''', '''''') || '''', 'NULL');
@@ -67,14 +68,13 @@ __er_each('SELECT slot FROM __er_send(''{1} {0}'', {2})', __argument, __tables, 
 CREATE OR REPLACE TEMP MACRO __er_open(__function, __options, __schemas) AS TABLE
 SELECT __er_checked(__er_t.reply)::BIGINT
 FROM (SELECT __er_text('open', json_array(
-    __function, __options, __schemas, current_connection_id(), current_query_id(),
-    current_setting('threads'), current_setting('enable_external_access'))::VARCHAR) AS reply) __er_t;
+    __function, __options, __schemas, current_connection_id(), current_query_id(), current_setting('threads')
+    )::VARCHAR) AS reply) __er_t;
 
--- A row per row of the result. Each poll returns soon, so that DuckDB can notice an interrupt between two of them.
+-- A row per row of the result. The endless range makes DuckDB poll once per chunk until there is a reply, and between
+-- chunks it notices an interrupt. A recursive query would run as one task, during which Python misses a Ctrl-C.
 CREATE OR REPLACE TEMP MACRO __er_wait(__job, __rows_sent) AS TABLE
-WITH RECURSIVE __er_poll(job, reply) AS (
-    SELECT __job, __er_text('run', __job, __rows_sent)
-    UNION ALL
-    SELECT __er_t.job, __er_text('poll', __er_t.job) FROM __er_poll __er_t WHERE __er_t.reply = 'wait')
 SELECT __er_t.job, unnest(range(__er_checked(__er_t.reply)::BIGINT)) AS position
-FROM __er_poll __er_t WHERE __er_t.reply <> 'wait';
+FROM (FROM (SELECT __job AS job, __er_text('poll', __job, __rows_sent, __er_t.range) AS reply
+            FROM range(1_000_000_000_000_000) __er_t) __er_t
+      WHERE __er_t.reply IS NOT NULL LIMIT 1) __er_t;

@@ -3,7 +3,8 @@
 import json
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import pyarrow as pa
 
@@ -19,10 +20,11 @@ _FORGET_AFTER_SECONDS = 3600
 class Dispatcher:
     """The open jobs of one database. DuckDB calls it from many threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, poll_seconds: float) -> None:
+        self._poll_seconds = poll_seconds
         self.jobs: dict[int, Job] = {}
 
-    def answer(self, arguments: Sequence[pa.Array]) -> pa.Array:
+    def answer(self, arguments: Sequence[pa.Array], has_external_access: Callable[[], bool]) -> pa.Array:
         operation, first, *rest = arguments
         match operation[0].as_py():
             case "rows":
@@ -33,34 +35,44 @@ class Dispatcher:
             case "release":
                 self._release(first[0].as_py(), len(first))
                 return pa.nulls(len(first), pa.int64())
-            case name:
-                return text_array([self._reply(name, first[0].as_py(), rest)])
+            case "poll":
+                reply = self._reply(self._poll, first[0].as_py(), rest[0][0].as_py())
+                return pa.concat_arrays([reply, pa.nulls(len(first) - 1, reply.type)])
+            case _:
+                return self._reply(self._open, first[0].as_py(), has_external_access())
+
+    def interrupt(self) -> None:
+        for number in self.jobs.copy():
+            self._drop(number)
 
     def forget(self, connection: int) -> None:
         for number, job in self.jobs.copy().items():
             if job.query[0] == connection:
                 self._drop(number)
 
-    def _reply(self, operation: str, subject: str | int, rest: Sequence[pa.Array]) -> str:
+    def _reply(self, operation: Callable[..., int | None], *arguments: Any) -> pa.Array:
         try:
-            if isinstance(subject, str):
-                return str(self._open(subject))
-            job = self._job(subject)
-            if operation == "run":
-                if rest[0][0].as_py() != sum(table.count for table in job.call.inputs.values()):
-                    raise RuntimeError("the job was started before all its rows arrived")
-                job.start()
-            if not job.poll():
-                return "wait"
-            self._release(subject, 0)
-            return str(job.unread)
-        except Exception as error:
-            if isinstance(subject, int):
-                self._drop(subject)
-            return "!" + describe(error)
+            number = operation(*arguments)
+            return text_array([None if number is None else str(number)])
+        except (Exception, KeyboardInterrupt) as error:
+            return text_array(["!" + describe(error)])
 
-    def _open(self, request: str) -> int:
-        name, arguments, schemas, connection, query, threads, external_access = json.loads(request)
+    def _poll(self, number: int, rows_sent: int) -> int | None:
+        """The result's row count, once there is one."""
+        job = self._job(number)
+        try:
+            if rows_sent != sum(table.count for table in job.call.inputs.values()):
+                raise RuntimeError("the job was started before all its rows arrived")
+            if not job.poll(self._poll_seconds):
+                return None
+        except BaseException:
+            self._drop(number)
+            raise
+        self._release(number, 0)
+        return len(job.result[0])
+
+    def _open(self, request: str, external_access: bool) -> int:
+        name, arguments, schemas, connection, query, threads = json.loads(request)
         self._drop_abandoned(connection, query)
         number = random.SystemRandom().getrandbits(62)  # so that a restarted worker never mistakes an older job
         call = Call(declared()[name], arguments, schemas)
@@ -78,7 +90,7 @@ class Dispatcher:
     def _job(self, number: int) -> Job:
         job = self.jobs.get(number)
         if job is None:
-            raise ErduckError("erduck no longer holds this query's job. Run the query again.")
+            raise ErduckError("The query was interrupted, or erduck's worker was restarted. Run the query again.")
         job.touched = time.monotonic()
         return job
 

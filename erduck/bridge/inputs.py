@@ -1,8 +1,6 @@
-"""Table arguments as they arrive: chunks of text columns in any order, each row with a slot number."""
+"""A call's table arguments: checked when their columns are known, and sealed when all their rows are in."""
 
 import re
-import threading
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +10,11 @@ from numpy.typing import NDArray
 
 from erduck.arrays import contiguous, to_arrow, to_numpy
 from erduck.bridge.ids import in_id_order, keys
+from erduck.bridge.inbox import Inbox
 from erduck.bridge.parameters import Listing, listed, shown
 from erduck.errors import ErduckError
 from erduck.runtime import checkpoint, parallel_map
 from erduck.tables import Ints, Table
-
-_MOST_STRING_BYTES = 2**31 - 1
 
 
 class Column(NamedTuple):
@@ -28,28 +25,6 @@ class Column(NamedTuple):
     is_named_id: bool
     is_like_a_key: bool
     is_sent: bool
-
-
-class Inbox:
-    def __init__(self, width: int) -> None:
-        self.count = 0
-        self._chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-        self._lock = threading.Lock()
-
-    def receive(self, columns: Sequence[pa.Array]) -> NDArray[np.int64]:
-        with self._lock:
-            for chunks, column in zip(self._chunks, columns, strict=True):
-                chunks.append(column)
-            self.count += len(columns[0])
-            return np.arange(self.count - len(columns[0]), self.count)
-
-    def _pop(self, number: int) -> pa.Array:
-        """A column in one piece, which replaces its chunks in memory."""
-        chunks, self._chunks[number] = self._chunks[number], []
-        kind = pa.string() if sum(chunk.nbytes for chunk in chunks) <= _MOST_STRING_BYTES else pa.large_string()
-        return contiguous(
-            pa.chunked_array([chunk if chunk.type == kind else chunk.cast(kind) for chunk in chunks], kind)
-        )
 
 
 class RecordsInput(Inbox):
@@ -73,7 +48,7 @@ class RecordsInput(Inbox):
         return f"The columns of '{self.name}' are {listed([column.name for column in self.columns])}."
 
     def seal(self) -> None:
-        ids = self._pop(-1)
+        ids = self.pop(-1)
         id_type = self.id_column.type if self.id_column else "BIGINT"
         if ids.null_count:
             raise self._bad_id("a NULL")
@@ -85,13 +60,15 @@ class RecordsInput(Inbox):
         def ordered(values: pa.Array) -> pa.Array:
             return values if order is None else values.take(to_arrow(order))
 
-        wanted = [number for number, column in enumerate(self._sent) if column in self.evidence]
-        arrays = parallel_map(lambda number: ordered(self._pop(number)), wanted)
+        evidence = set(self.evidence)
+        wanted = [number for number, column in enumerate(self._sent) if column in evidence]
+        arrays = parallel_map(lambda number: ordered(self.pop(number)), wanted)
         types = {self._sent[number].name: self._sent[number].type for number in wanted}
-        self.ids, self._chunks = keys(ordered(ids), id_type), []
+        self.ids = keys(ordered(ids), id_type)
         # Selecting from a table with the ids keeps the row count where there is no evidence.
         columns = pa.Table.from_arrays([*arrays, self.ids], [*types, ""]).select(range(len(arrays)))
         self.table = Table(self.name, columns, types)
+        self._columns.clear()
 
     def find(self, ids: pa.Array | pa.ChunkedArray) -> Ints:
         """The row of each id, or -1."""
@@ -128,7 +105,7 @@ class ListingInput(Inbox):
             )
 
     def seal(self) -> None:
-        self.texts = pa.Table.from_arrays([self._pop(number) for number in range(len(self._names))], self._names)
+        self.texts = pa.Table.from_arrays([self.pop(number) for number in range(len(self._names))], self._names)
         self.slots = np.arange(self.count)
 
     def cast(self, column: str, kind: pa.DataType) -> pa.Array:

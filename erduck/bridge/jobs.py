@@ -11,13 +11,13 @@ import pyarrow as pa
 from erduck.arrays import contiguous, text_array, to_arrow
 from erduck.bridge.call import Call
 from erduck.bridge.declarations import Result, RowOf
+from erduck.bridge.progress import ProgressBar
 from erduck.errors import Cancelled, ErduckError
 from erduck.runtime import Run, running
 
-POLL_SECONDS = 0.05
 # Nothing tells a function that its query has ended, so the lack of polls must. Counting the watcher's own turns,
 # and not seconds, keeps a job alive while the whole process is suspended or starved.
-_PATIENCE_TURNS = 10
+_PATIENCE_TURNS, _TURN_SECONDS = 10, 0.05
 
 
 class Job:
@@ -27,25 +27,31 @@ class Job:
         self.result: list[pa.Array] = []
         self.unread = 0
         self._run = Run(threads, external_access)
+        self._progress = ProgressBar(call.function.name)
         self._error: BaseException | None = None
         self._ended = threading.Event()
-        self._is_sealed = False
+        self._is_started = self._is_sealed = False
         self._silent_turns, self._patience = 0, _PATIENCE_TURNS
 
-    def start(self) -> None:
+    def _start(self) -> None:
         self._run = Run(self._run.threads, self._run.external_access)
         self._error, self._ended, self._silent_turns = None, threading.Event(), 0
         threading.Thread(target=self._work, name="erduck-job", daemon=True).start()
         threading.Thread(target=self._watch, args=(self._run, self._ended), name="erduck-watch", daemon=True).start()
 
-    def poll(self) -> bool:
-        """Wait briefly, and say whether the result is ready. Raises the job's fault."""
+    def poll(self, seconds: float) -> bool:
+        """Start the work or wait briefly for it, and say whether the result is ready. Raises the job's fault."""
         self._silent_turns = 0
-        if not self._ended.wait(POLL_SECONDS):
+        if not self._is_started:
+            self._is_started = True
+            self._start()
+        if not self._ended.wait(seconds):
+            self._progress.update(self._run)
             return False
+        self._progress.clear()
         if isinstance(self._error, Cancelled):  # the query was only busy elsewhere
             self._patience *= 8
-            self.start()
+            self._start()
             return False
         if self._error:
             raise self._error
@@ -53,6 +59,7 @@ class Job:
 
     def cancel(self) -> None:
         self._run.cancelled.set()
+        self._progress.clear()
 
     def _work(self) -> None:
         function = self.call.function
@@ -79,7 +86,7 @@ class Job:
             self._is_sealed = True
 
     def _watch(self, run: Run, ended: threading.Event) -> None:
-        while not ended.wait(POLL_SECONDS) and not run.cancelled.is_set():
+        while not ended.wait(_TURN_SECONDS) and not run.cancelled.is_set():
             self._silent_turns += 1
             if self._silent_turns > self._patience:
                 run.cancelled.set()
@@ -101,6 +108,8 @@ def describe(error: BaseException) -> str:
     """A fault as one paragraph."""
     if isinstance(error, ErduckError):
         message = str(error)
+    elif isinstance(error, KeyboardInterrupt):
+        message = "The query was interrupted."
     elif isinstance(error, MemoryError):
         message = "erduck ran out of memory. Try fewer columns, a smaller k, or a part of the rows at a time."
     else:

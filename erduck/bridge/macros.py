@@ -2,15 +2,10 @@
 
 import functools
 import re
-from pathlib import Path
-from typing import Any
 
 from erduck.bridge.declarations import Function, RowOf, declared
 from erduck.bridge.parameters import Listing, Option, Records, Sources
-
-_PACKAGE = Path(__file__).parent.parent
-# A wheel holds sql/ inside the package; a checkout holds it beside the package.
-SQL_FOLDER = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"
+from erduck.bridge.sql_text import SQL_FOLDER, literal
 
 _MACRO_START = re.compile(r"^(?=CREATE OR REPLACE TEMP MACRO )", re.MULTILINE)
 _MACRO_NAME = re.compile(r"CREATE OR REPLACE TEMP MACRO (\w+)")
@@ -22,12 +17,6 @@ def script() -> str:
     # bridge.sql comes first, as the families' scalar macros may call its own.
     files = sorted(SQL_FOLDER.glob("*.sql"), key=lambda file: (file.stem != "bridge", file.stem))
     return "".join(_filled(text) for file in files for text in _MACRO_START.split(file.read_text(encoding="utf-8")))
-
-
-def literal(value: Any) -> str:
-    if isinstance(value, str):
-        return "'" + value.replace("'", "''") + "'"
-    return "NULL" if value is None else str(value).lower()
 
 
 def _filled(text: str) -> str:
@@ -63,9 +52,9 @@ def _job(function: Function) -> str:
     steps = {
         "job": f"FROM __er_open('{function.name}', json_object({options[2:]}), json_array({schemas}))",
         **{f"sent_{table.name}": _send(function, table) for table in function.tables},
-        "result": f"""FROM (SELECT __er_t.position, {", ".join(f'{read} AS "{name}"' for name, read in reads.items())}
+        "result": f"""SELECT * EXCLUDE (job) FROM (SELECT __er_t.job, __er_t.position, {", ".join(f'{read} AS "{name}"' for name, read in reads.items())}
             FROM __er_wait({_JOB}, {counts}) __er_t) __er_t
-            WHERE __er_integer('release', {_JOB}, {", ".join(f'__er_t."{name}"' for name in reads)}) IS NULL""",
+            WHERE __er_integer('release', __er_t.job, {", ".join(f'__er_t."{name}"' for name in reads)}) IS NULL""",
     }
     return ",\n".join(
         [

@@ -115,7 +115,7 @@ def entities(call: Call) -> Result:
 
 
 def _scores(scores: ListingInput) -> Floats:
-    return to_numpy(scores.cast("score", pa.float64()), np.nan)
+    return to_numpy(scores.cast("score", pa.float64()), missing=np.nan)
 
 
 def _without_unscored(scored: Scored) -> Scored:

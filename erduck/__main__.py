@@ -1,0 +1,3 @@
+from erduck.shell.command import main
+
+main()
