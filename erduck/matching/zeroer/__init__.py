@@ -1,0 +1,45 @@
+"""ZeroER (Wu et al., 2020): two Gaussians, fitted by EM to the similarity features of the task's own candidates."""
+
+import numpy as np
+
+from erduck.arrays import evenly
+from erduck.matching.joined import JoinedMatcher
+from erduck.matching.zeroer.features import Features
+from erduck.matching.zeroer.mixture import fit_mixture
+from erduck.options import Options
+from erduck.profiles import Task
+from erduck.runtime import in_chunks, stage
+from erduck.tables import Floats, Pairs
+
+MOST_FITTED_CELLS = 5_000_000
+CHUNK_CELLS = 50_000
+
+
+class ZeroER(JoinedMatcher):
+    def __init__(self, task: Task, options: Options) -> None:
+        super().__init__(task, options)
+        stage("fitting ZeroER")
+        self._features = Features(task)
+        width = max(len(self._features.fields), 1)
+        self._chunk = max(CHUNK_CELLS // width, 64)
+        sample = evenly(len(self.joined.a), MOST_FITTED_CELLS // width)
+        a, b = self.joined.a[sample], self.joined.b[sample]
+        rows = in_chunks(lambda start, stop: self._features(Pairs(a[start:stop], b[start:stop])), len(a), self._chunk)
+        duplicate_free = not task.within and options.relation in ("auto", "one_to_one")
+        self._mixture = fit_mixture(
+            np.concatenate(rows), self._features.fields, Pairs(a, b) if duplicate_free else None
+        )
+
+    def score(self, pairs: Pairs) -> Floats:
+        def chunk(start: int, stop: int) -> np.ndarray:
+            features = self._features(Pairs(pairs.a[start:stop], pairs.b[start:stop]))
+            if self._mixture is None:  # too few pairs to fit, as in a first try
+                return features.sum(1) / max(features.shape[1], 1)
+            return self._mixture.posterior(features)
+
+        stage("scoring")
+        return np.concatenate(in_chunks(chunk, len(pairs.a), self._chunk)).astype(np.float32)
+
+
+def open_zeroer(task: Task, options: Options) -> ZeroER:
+    return ZeroER(task, options)

@@ -1,0 +1,113 @@
+"""ZeroER's model: a Gaussian each for matches and non-matches, with block covariance and shared correlations."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from erduck.clustering.graph import best_edges
+from erduck.runtime import checkpoint
+from erduck.tables import Pairs
+
+LEAST_PAIRS = 30
+STARTING_CUT = 0.8
+OVERLAP_GAIN = 0.1
+MOST_ITERATIONS = 40
+TOLERANCE = 1e-3
+
+
+class Gaussian(NamedTuple):
+    mean: np.ndarray
+    whiteners: list[np.ndarray]  # per block: the inverse of its covariance's Cholesky factor
+
+    def log_density(self, features: np.ndarray, blocks: list[np.ndarray]) -> np.ndarray:
+        total = np.zeros(len(features))
+        for block, whitener in zip(blocks, self.whiteners, strict=True):
+            white = (features[:, block] - self.mean[block]) @ whitener.T
+            total += np.log(whitener.diagonal()).sum() - np.einsum("ij,ij->i", white, white) / 2
+        return total
+
+
+class Mixture(NamedTuple):
+    blocks: list[np.ndarray]  # the features of each field, less the constant ones
+    prior: float
+    match: Gaussian
+    non_match: Gaussian
+
+    def log_odds(self, features: np.ndarray) -> np.ndarray:
+        ratio = self.match.log_density(features, self.blocks) - self.non_match.log_density(features, self.blocks)
+        return ratio + np.log(self.prior / (1 - self.prior))
+
+    def posterior(self, features: np.ndarray) -> np.ndarray:
+        return _sigmoid(self.log_odds(features))
+
+
+def fit_mixture(features: np.ndarray, fields: np.ndarray, rivals: Pairs | None) -> Mixture | None:
+    """Fit by EM, or None if the pairs cannot show two classes. With `rivals`, a record has at most one match."""
+    if len(features) < LEAST_PAIRS or not (varies := np.ptp(features, axis=0) > 1e-9).any():
+        return None
+    blocks = [np.flatnonzero(varies & (fields == field)) for field in np.unique(fields[varies])]
+    correlations = [np.atleast_2d(np.corrcoef(features[:, block].T)) for block in blocks]
+    belief = (_scaled(_scaled(features).sum(1)) > STARTING_CUT).astype(np.float64)
+    mixture = None
+    for iteration in range(MOST_ITERATIONS):
+        checkpoint(iteration / MOST_ITERATIONS)
+        if not 0.5 < belief.sum() < len(belief) - 0.5:
+            break
+        mixture = Mixture(blocks, belief.mean(), *_maximise(features, belief, blocks, correlations))
+        log_odds = mixture.log_odds(features)
+        before, belief = belief, _sigmoid(log_odds)
+        if rivals is not None:
+            belief[(belief > 0.5) & ~_is_best_of_both(rivals, log_odds)] = 0
+        if np.abs(belief - before).max() < TOLERANCE:
+            break
+    return mixture
+
+
+def regularisation(gap: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """What to add to both classes' variances of each feature, in [0, 1], to raise their overlap by a fixed gain."""
+
+    def overlap(extra: np.ndarray | float) -> np.ndarray:
+        a, b = first + extra + 1e-12, second + extra + 1e-12
+        return np.exp(-(gap**2) / (a + b)) / (a / b + b / a + 2)
+
+    wanted, low, high = overlap(0) + OVERLAP_GAIN, np.zeros_like(gap), np.ones_like(gap)
+    for _ in range(30):
+        middle = (low + high) / 2
+        enough = overlap(middle) >= wanted
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    return high
+
+
+def _maximise(
+    features: np.ndarray, belief: np.ndarray, blocks: list[np.ndarray], correlations: list[np.ndarray]
+) -> list[Gaussian]:
+    weights = np.stack([belief, 1 - belief])
+    weights /= weights.sum(1, keepdims=True)
+    means = weights @ features
+    variances = (weights @ features**2 - means**2).clip(0)
+    extra = regularisation(means[0] - means[1], *variances) + 1e-8
+
+    def gaussian(mean: np.ndarray, deviation: np.ndarray) -> Gaussian:
+        covariances = (
+            correlation * np.outer(deviation[block], deviation[block]) + np.diag(extra[block])
+            for block, correlation in zip(blocks, correlations, strict=True)
+        )
+        return Gaussian(mean, [np.linalg.inv(np.linalg.cholesky(covariance)) for covariance in covariances])
+
+    return list(map(gaussian, means, np.sqrt(variances)))
+
+
+def _is_best_of_both(pairs: Pairs, log_odds: np.ndarray) -> np.ndarray:
+    """Transitivity between duplicate-free tables: of two matches that share a record, the weaker is false."""
+    wins = np.zeros(len(log_odds), np.int8)
+    wins[best_edges(pairs.a, pairs.b, log_odds)] += 1
+    wins[best_edges(pairs.b, pairs.a, log_odds)] += 1
+    return wins == 2
+
+
+def _scaled(values: np.ndarray) -> np.ndarray:
+    return (values - values.min(0)) / np.maximum(np.ptp(values, axis=0), 1e-12)
+
+
+def _sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-log_odds.clip(-500, 500)))
