@@ -123,7 +123,7 @@ def _with_parts(a: list[Column], b: list[Column], twins: list[tuple[int, int]], 
     groups = []
     for left, right in members:
         if left and right:
-            left.sort(key=lambda i: overlap.place_in_b[i, right[0]])  # noqa: B023
-            right.sort(key=lambda j: overlap.place_in_a[left[0], j])  # noqa: B023
+            left.sort(key=lambda i: overlap.place_in_b[i, right[0]])
+            right.sort(key=lambda j: overlap.place_in_a[left[0], j])
         groups.append(Group([a[i] for i in left], [b[j] for j in right]))
     return groups

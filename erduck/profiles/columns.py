@@ -1,5 +1,6 @@
 """Reads a table's columns into clean, dictionary-encoded evidence. All cleaning works on distinct values."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from erduck.arrays import as_text, encode, join_texts, renumber, take, text_array, to_flags
+from erduck.arrays import as_text, encode, join_texts, renumber, take, text_array, text_scalar, to_flags
 from erduck.errors import ErduckError
 from erduck.profiles import nested
 from erduck.profiles.folding import fold, is_placeholder
@@ -15,7 +16,7 @@ from erduck.profiles.spelling import Kind, respell
 from erduck.runtime import parallel_map
 from erduck.tables import Ints, Table
 
-MOST_COLUMNS = 5_000
+MOST_COLUMNS = 2_000
 MOST_VALUE_BYTES = 16_000_000
 
 
@@ -47,8 +48,13 @@ def plain_name(name: str) -> str:
     return "".join(filter(str.isalnum, fold(text_array([name]))[0].as_py())) or name
 
 
+def is_binary(sql_type: str) -> bool:
+    """Bytes and embedding vectors have a text form, but it has no words."""
+    return bool(re.fullmatch(r"BLOB(\[\d*\])*|(FLOAT|DOUBLE)\[\d{2,}\]", sql_type))
+
+
 def read_columns(table: Table) -> list[Column]:
-    names = [name for name in table.columns.column_names if table.types.get(name) != "BLOB"]
+    names = [name for name in table.columns.column_names if not is_binary(table.types.get(name, ""))]
     if len(names) > MOST_COLUMNS:
         raise ErduckError(
             f"Table '{table.name}' has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}. "
@@ -70,7 +76,10 @@ def joined(columns: list[Column]) -> Column:
         return columns[0]
     texts = join_texts([column.texts() for column in columns])
     codes, values = encode(_without(texts, pc.match_like(texts, "")))
-    return Column(" + ".join(column.name for column in columns), columns[0].source, codes, values)
+    kinds = {column.kind for column in columns}
+    one_each = np.sum([column.codes >= 0 for column in columns], axis=0).max(initial=0) <= 1
+    kind = kinds.pop() if one_each and len(kinds) == 1 else "text"
+    return Column(" + ".join(column.name for column in columns), columns[0].source, codes, values, kind)
 
 
 def _encoded(table: Table, name: str) -> Column:
@@ -89,12 +98,17 @@ def _read(table: Table, name: str) -> list[Column]:
     column = _encoded(table, name)
     if not nested.holds_json(column.values):
         return [_cleaned(column, column.values)]
-    parts = nested.unfold(name, column.values)
+    parts = nested.unfold(name, column.values, _cleaned_items)
     return [_cleaned(replace(column, name=path), values) for path, values in parts.items()]
 
 
+def _cleaned_items(name: str, items: pa.Array) -> pa.Array:
+    codes, values = encode(items)
+    return _cleaned(Column(name, name, codes, values), values).texts()
+
+
 def _cleaned(column: Column, values: pa.Array) -> Column:
-    folded = fold(pc.coalesce(values, text_array([""])[0]))
+    folded = fold(pc.coalesce(values, text_scalar("")))
     column = _respelled(column.rewritten(_without(folded, is_placeholder(folded))))
     if column.kind == "text":
         return column
@@ -107,7 +121,7 @@ def _without_placeholders(column: Column) -> Column:
 
 
 def _respelled(column: Column) -> Column:
-    kind, readings = respell(column.values)
+    kind, readings = respell(column.name, column.values)
     first, *others = (replace(column.rewritten(values), kind=kind) for values in readings)
     return replace(first, other_reading=others[0] if others else None)
 

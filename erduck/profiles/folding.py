@@ -1,47 +1,92 @@
 """Removes the differences that never tell two things apart: letter case, accents, spacing and placeholders."""
 
+import re
+import unicodedata
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from erduck.arrays import text_array
+from erduck.arrays import text_array, text_buffers, text_scalar
+from erduck.runtime import in_chunks
 
-# Accents of Latin, Greek and Cyrillic, vowel points of Hebrew and Arabic, and invisible characters.
+# Accents of Latin, Greek and Cyrillic, vowel points of Hebrew and Arabic, and variation selectors.
 # Other scripts' marks stay, since there they make a different letter.
-_OPTIONAL_MARKS = r"[\x{0300}-\x{036f}\x{0591}-\x{05c7}\x{0640}\x{064b}-\x{065f}\x{0670}\x{fe00}-\x{fe0f}\p{Cf}]"
-_UNDECOMPOSED = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ð": "d", "ł": "l", "ı": "i", "þ": "th", "ς": "σ"}
-_PUNCTUATION = {"[‘’ʼ`]": "'", r"[\p{Pd}−]": "-", r"[^\x00-\x7f\pL\pN\pM\p{So}]|[®©°]": " "}
+_OPTIONAL_MARK = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\ufe00-\ufe0f]")
+_REPLACED = {
+    **dict(zip("æœøđðłıþħ", ["ae", "oe", "o", "d", "d", "l", "i", "th", "h"], strict=True)),
+    **dict(zip("\u06cc\u0649\u06a9\u0629", "\u064a\u064a\u0643\u0647", strict=True)),  # Persian and Arabic forms
+    **dict.fromkeys("‘’ʼ´", "'"),
+    **dict.fromkeys("™℠®©°", " "),
+    "−": "-",
+    "\u2044": "/",
+}
 
-_PLACEHOLDERS = text_array(
+_PLACEHOLDER_WORDS = (
     "|n/a|n.a|n a|na|#n/a|\\n|nan|nat|nil|null|none|unknown|unk|undefined|unspecified|missing|blank|empty|tbd|tba|tbc"
     "|not available|not applicable|not known|not provided|not given|not specified|no data|no name|no email|no phone"
-    "|xxx|xxxx|xxxxx|unbekannt|k.a|inconnu|desconocido|sconosciuto|onbekend|неизвестно|不明|未知"
-    "|19000101|18991230|18991231|00010101|17530101|99991231|123456789|1234567890".split("|")
+    "|#value|#ref|#name|#div/0|redacted|withheld|anonymous|unbekannt|k.a|inconnu|desconocido|desconhecido|sconosciuto"
+    "|onbekend|неизвестно|нет данных|不明|未知|不详|123456789|1234567890|123-45-6789|123-456-7890"
+)
+_PLACEHOLDERS = text_array(_PLACEHOLDER_WORDS.split("|"))
+_PLACEHOLDER_SHAPES = "|".join(
+    [
+        r"0[0 ()./-]{3,}|9[9 ()./-]{6,}9|1[1 ()./-]{6,}1|x[x ()./-]{2,}",
+        # The first and last days of databases and spreadsheets.
+        r"((1900|0001|1753)[-/.]?01[-/.]?01|1899[-/.]?12[-/.]?3[01]|9999[-/.]?12[-/.]?31|0?1[-/.]0?1[-/.]1900)"
+        r"([ t](00:?00:?00|23:?59:?59)[.\dz]*)?",
+        r"(no|none|na|noemail|no-?reply|unknown|null|test)@\S+",
+    ]
 )
 
 
+class _Letters(dict[int, str]):
+    """A table for str.translate that works each character out when it first meets it."""
+
+    def __missing__(self, point: int) -> str:
+        letter = chr(point)
+        parts = letter if letter in _REPLACED else unicodedata.normalize("NFKD", letter).casefold()
+        self[point] = "".join(map(_plain, parts))
+        return self[point]
+
+
+_LETTERS = _Letters()
+
+
 def fold(texts: pa.Array) -> pa.Array:
+    """`texts` holds no NULL."""
     foreign = pc.invert(pc.string_is_ascii(texts))
     if pc.any(foreign).as_py():
-        texts = pc.replace_with_mask(texts, foreign, _fold_unicode(texts.filter(foreign)))
+        found = pc.replace_substring(texts.filter(foreign), "\0", " ")
+        parts = in_chunks(lambda start, stop: _fold_unicode(found[start:stop]), len(found), 10_000)
+        texts = pc.replace_with_mask(texts, foreign, pa.concat_arrays(parts))
     texts = pc.ascii_lower(texts)
     if pc.any(pc.match_substring_regex(texts, r"[\x00-\x1f]|  ")).as_py():
-        texts = pc.replace_substring_regex(texts, r"[\x00-\x20]+", " ")
+        texts = pc.replace_substring_regex(texts, r"[\x00-\x20]{2,}|[\x00-\x1f]", " ")
     return pc.ascii_trim_whitespace(texts)
-
-
-def _fold_unicode(texts: pa.Array) -> pa.Array:
-    texts = pc.replace_substring_regex(texts, "[™℠]", " ")  # these would decompose into letters
-    texts = pc.utf8_lower(pc.utf8_normalize(texts, "NFKD"))
-    texts = pc.replace_substring_regex(texts, _OPTIONAL_MARKS, "")
-    for letter, plain in _UNDECOMPOSED.items():
-        texts = pc.replace_substring(texts, letter, plain)
-    for pattern, plain in _PUNCTUATION.items():
-        texts = pc.replace_substring_regex(texts, pattern, plain)
-    return texts
 
 
 def is_placeholder(texts: pa.Array) -> pa.Array:
     """Which folded values stand for 'no value'."""
     bare = pc.ascii_trim(texts, " -_.,;:?!*+=/()[]{}<>'\"")
-    filler = pc.match_substring_regex(bare, r"^(0[0 ()./-]{3,}|9[9 ()./-]{6,}9|1[1 ()./-]{6,}1)$")
-    return pc.or_(pc.is_in(bare, _PLACEHOLDERS), filler)
+    return pc.or_(pc.is_in(bare, _PLACEHOLDERS), pc.match_substring_regex(bare, f"^({_PLACEHOLDER_SHAPES})$"))
+
+
+def _fold_unicode(texts: pa.Array) -> pa.Array:
+    """Translate all the texts as one string, with NUL between them."""
+    data, starts = text_buffers(pc.binary_join_element_wise(texts, text_scalar(""), text_scalar("\0")))
+    whole = unicodedata.normalize("NFD", data[: starts[-1] - 1].tobytes().decode())
+    return pc.split_pattern(text_array([whole.translate(_LETTERS)]), "\0").flatten()
+
+
+def _plain(letter: str) -> str:
+    category = unicodedata.category(letter)
+    if letter.isascii() or letter in _REPLACED:
+        return _REPLACED.get(letter, letter)
+    if category == "Cf" or _OPTIONAL_MARK.match(letter):
+        return ""
+    if category == "Nd":
+        return str(unicodedata.decimal(letter))
+    if category == "Pd":
+        return "-"
+    # Cn: a letter that is newer than this Python's tables.
+    return letter if category[0] in "LNM" or category in ("So", "Co", "Cn") else " "

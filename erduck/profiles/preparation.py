@@ -9,7 +9,8 @@ from erduck.arrays import encode, offsets_of, renumber, text_array, to_arrow
 from erduck.errors import ErduckError
 from erduck.options import Options
 from erduck.profiles.alignment import Group, align, find_column, settle_readings
-from erduck.profiles.columns import Column, joined, read_columns, read_exactly
+from erduck.profiles.columns import Column, is_binary, joined, read_columns, read_exactly
+from erduck.profiles.contacts import pool_contacts
 from erduck.profiles.relevance import is_constant, why_ignored
 from erduck.profiles.spelling import Kind
 from erduck.profiles.task import Field, Ignored, Side, Task
@@ -57,7 +58,7 @@ def _field_groups(tables: list[Table], options: Options) -> tuple[list[Group], l
     pinned = {name.lower() for pair in (options.align or {}).items() for name in pair}
     kept, ignored = [], []
     for number, (side, table, columns) in enumerate(zip(_SIDES, tables, read, strict=False)):
-        ignored += [Ignored(side, name, "it is binary") for name, kind in table.types.items() if kind == "BLOB"]
+        ignored += [Ignored(side, name, "it is binary") for name, kind in table.types.items() if is_binary(kind)]
         others = read[1 - number] if len(read) == 2 else []
         reasons = [None if column.source.lower() in pinned else why_ignored(column, others) for column in columns]
         if all(reasons):  # such a column is then what the user wants compared
@@ -72,6 +73,8 @@ def _field_groups(tables: list[Table], options: Options) -> tuple[list[Group], l
             for left, right in (options.align or {}).items()
         ]
         groups = align(kept[0], kept[1], pins)
+    if not pinned:
+        groups = pool_contacts(groups)
     constant = [is_constant(group.a + group.b) for group in groups]
     if all(constant):
         return groups, ignored

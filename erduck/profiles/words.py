@@ -78,6 +78,8 @@ def _split(
             current = _class_of(point)
             if point == 39 and previous == _LETTER:  # O'Brien is OBrien
                 continue
+            if point == 43 and previous != _GAP:  # S21+ is not S21, and C++ is not C
+                current = _IDEOGRAPH
             if point == 46 and previous == _DIGIT and at < end and _class_of(data[at]) == _DIGIT:
                 if data[at] == 48 and (at + 1 == end or data[at + 1] == 32):  # 9.0 is 9
                     at += 1

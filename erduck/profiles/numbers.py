@@ -1,0 +1,54 @@
+"""Reads amounts, and codes of digits such as postcodes and phone numbers."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from erduck.profiles.patterns import count_matching, likeliest
+
+_UNIT = r"(?:[$%]|usd|eur|gbp|chf|aud|cad)"
+_EXTENSION = r" ?(?:x|ext\.?) ?(\d{1,6})"
+NUMBER = rf"^[-('=\"]*{_UNIT}? ?[-+(]*\.?\d[\d ().,'/-]*{_UNIT}?[)\"]?$|^[\d ().+-]{{9,}}{_EXTENSION}$"
+_POINT_DECIMAL = r"^[-+]?(\d*|\d{1,3}([, ']\d{2,3})*[, ']\d{3})(\.\d+)?$"
+_COMMA_DECIMAL = r"^[-+]?(\d*|\d{1,3}([. ']\d{3})+)(,\d+)?$"
+# No calling code begins another, so the first digits give its length.
+_CALLING_CODE = r"^\(?(?:\+|00) ?(?:[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|[2-9]\d\d)"
+_INTERNATIONAL = rf"{_CALLING_CODE}((?:[ ()./-]*\d){{8,11}}(?:{_EXTENSION})?)$"
+
+
+def read_numbers(texts: pa.Array) -> list[pa.Array]:
+    """Decimals with a point and no idle zeros; other digits without their punctuation."""
+    if pc.all(pc.ascii_is_decimal(texts)).as_py():
+        return [pc.ascii_lpad(pc.ascii_ltrim(texts, "0"), 1, "0")]  # a postcode stored as an integer has lost its zeros
+    readings = _read(texts)
+    if not count_matching(texts, r"^\(?(\+|00)[^,]{9}"):
+        return readings
+    # The other table's phone numbers may have no country code, or have one without its plus sign.
+    national = _read(pc.replace_substring_regex(texts, _INTERNATIONAL, r"\1"))
+    return likeliest([national[0], readings[0]], [1, 1])
+
+
+def _read(texts: pa.Array) -> list[pa.Array]:
+    numeric = pc.match_substring_regex(texts, NUMBER)
+    bare = pc.replace_substring_regex(texts, rf"^['=\"]+|\"$| ?{_UNIT} ?", "")
+    bare = pc.replace_substring_regex(bare, r"^\(([\d,.' ]+)\)$|^([\d,.' ]+)-$", r"-\1\2")  # accountants' minus signs
+    digits = pc.if_else(numeric, pc.replace_substring_regex(bare, r"\(0\)|[^\dx]", ""), texts)
+    readings, support = [], []
+    for pattern, grouping in ((_POINT_DECIMAL, r"[+, ']"), (_COMMA_DECIMAL, r"[+. ']")):
+        decimal = pc.replace_substring(pc.replace_substring_regex(bare, grouping, ""), ",", ".")
+        decimal = pc.replace_substring_regex(decimal, r"\.0*$|(\.\d*[1-9])0+$", r"\1")
+        readings.append(decimal)
+        support.append(pc.and_(numeric, pc.match_substring_regex(bare, pattern)))
+        if pc.all(support[0]).as_py() and not count_matching(bare, r"[.,]\d{3}$"):
+            return [_without_leading_zeros(decimal)]
+    # A value that cannot be in the column's notation takes the other.
+    mixed = [
+        _without_leading_zeros(
+            pc.if_else(support[own], readings[own], pc.if_else(support[1 - own], readings[1 - own], digits))
+        )
+        for own in (0, 1)
+    ]
+    return likeliest(mixed, [pc.sum(fits).as_py() for fits in support])
+
+
+def _without_leading_zeros(texts: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(pc.replace_substring_regex(texts, r"^(-?)0+(\d)", r"\1\2"), r"^(-?)\.", r"\10.")

@@ -1,0 +1,31 @@
+"""Asks what a column's values look like."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from erduck.arrays import evenly, to_arrow
+
+
+class Sample:
+    """Values from all over a column. Python's `re` keeps its compiled patterns, where Arrow compiles at each call."""
+
+    def __init__(self, texts: pa.Array) -> None:
+        spread = texts.take(to_arrow(evenly(len(texts), 300)))
+        self.texts: list[str] = pc.utf8_slice_codeunits(spread, 0, 100).to_pylist()
+
+    def share(self, pattern: str) -> float:
+        return sum(map(bool, map(re.compile(pattern).search, self.texts))) / max(len(self.texts), 1)
+
+
+def count_matching(texts: pa.Array, pattern: str) -> int:
+    return pc.sum(pc.match_substring_regex(texts, pattern)).as_py() or 0
+
+
+def likeliest(readings: list[pa.Array], support: list[int]) -> list[pa.Array]:
+    """The readings that the most values support. The first is the one under which the most values coincide."""
+    best = [reading for reading, votes in zip(readings, support, strict=True) if votes == max(support)]
+    if best[0].equals(best[-1]):
+        return best[:1]
+    return sorted(best, key=lambda reading: pc.count_distinct(reading).as_py())
