@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 from erduck.errors import ErduckError
-from erduck.generators import DOMAINS, dedupe_task, link_task
+from erduck.generators import DOMAINS, dedupe_task, in_ideographs, link_task
 
 
 def words(table):
@@ -52,3 +52,16 @@ def test_tables_need_not_overlap():
 def test_an_unknown_domain_lists_the_known_ones():
     with pytest.raises(ErduckError, match=r"'ships'.*people, companies"):
         link_task("ships", 10, seed=0)
+
+
+def test_many_relatives_make_a_dense_catalogue():
+    def vocabulary(relatives):
+        return set().union(*words(dedupe_task("products", 300, seed=1, noise=0, relatives=relatives)[0]))
+
+    assert len(vocabulary(0.95)) < 0.8 * len(vocabulary(0))
+
+
+def test_ideographs_replace_letters_alike_and_keep_digits():
+    first, second, missing = in_ideographs(pa.table({"street": ["12 Mill Road", "12 MILL ROAD", None]}))[0].to_pylist()
+    assert first == second and missing is None
+    assert first.startswith("12 ") and len(first) == 7 and not first.isascii()

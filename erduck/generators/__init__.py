@@ -7,10 +7,13 @@ from erduck.errors import ErduckError
 from erduck.generators.businesses import Company, Organisation, Venue
 from erduck.generators.people import Person
 from erduck.generators.products import Product
+from erduck.generators.scripts import in_ideographs
 from erduck.generators.source import Entity, Row, Source
 from erduck.generators.works import Film, Publication
 from erduck.generators.world import World
 from erduck.tables import Ints, Pairs
+
+__all__ = ["DOMAINS", "dedupe_task", "in_ideographs", "link_task"]
 
 _KINDS: dict[str, type[Entity]] = {
     "people": Person,
@@ -25,12 +28,12 @@ DOMAINS = tuple(_KINDS)
 
 
 def link_task(
-    domain: str, rows: int, seed: int, overlap: float = 0.5, noise: float = 1.0
+    domain: str, rows: int, seed: int, overlap: float = 0.5, noise: float = 1.0, relatives: float | None = None
 ) -> tuple[pa.Table, pa.Table, Pairs]:
     """Two duplicate-free tables of `rows` rows each, and their matches. `overlap` is the share of rows that match."""
     world = World(f"{domain} {seed}")
     shared = round(rows * overlap)
-    entities = _population(domain, 2 * rows - shared, world)
+    entities = _population(domain, 2 * rows - shared, world, relatives)
     in_a = world.sample(range(rows), rows)
     in_b = world.sample(range(rows - shared, len(entities)), rows)
     a, b = (Source(world, layout=name, style=name, noise=noise) for name in "ab")
@@ -44,12 +47,18 @@ def link_task(
 
 
 def dedupe_task(
-    domain: str, rows: int, seed: int, duplicate_share: float = 0.3, largest: int = 5, noise: float = 1.0
+    domain: str,
+    rows: int,
+    seed: int,
+    duplicate_share: float = 0.3,
+    largest: int = 5,
+    noise: float = 1.0,
+    relatives: float | None = None,
 ) -> tuple[pa.Table, Ints]:
     """One table and each row's cluster. About `duplicate_share` of the rows repeat the entity of another row."""
     world = World(f"{domain} {seed}")
     count = max(rows - round(rows * duplicate_share), -(-rows // largest))
-    entities = _population(domain, count, world)
+    entities = _population(domain, count, world, relatives)
     clusters = list(range(count))
     sizes = [1] * count
     while len(clusters) < rows:
@@ -64,11 +73,11 @@ def dedupe_task(
     return _table([world.choice(feeds).write(entities[cluster]) for cluster in clusters]), np.array(clusters, np.int32)
 
 
-def _population(domain: str, count: int, world: World) -> list[Entity]:
-    """Distinct entities in random order, many of them close relatives of one another."""
+def _population(domain: str, count: int, world: World, relatives: float | None) -> list[Entity]:
+    """Distinct entities in random order. The share `relatives`, below 1, are close relatives of an earlier one."""
     if domain not in _KINDS:
         raise ErduckError(f"There is no generator for '{domain}'. The domains are {', '.join(DOMAINS)}.")
-    relatives = world.uniform(0.1, 0.45)
+    relatives = world.uniform(0.1, 0.45) if relatives is None else relatives
     entities: list[Entity] = []
     taken = set()
     while len(entities) < count:

@@ -1,5 +1,6 @@
-"""Removes the differences that never tell two things apart: letter case, accents, spacing and placeholders."""
+"""Removes the differences that never tell two things apart: letter case, accents, spacing, markup and placeholders."""
 
+import html
 import re
 import unicodedata
 
@@ -12,7 +13,12 @@ from erduck.runtime import in_chunks
 # Accents of Latin, Greek and Cyrillic, vowel points of Hebrew and Arabic, and variation selectors.
 # Other scripts' marks stay, since there they make a different letter.
 _OPTIONAL_MARK = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\ufe00-\ufe0f]")
+_ENTITY = re.compile(r"&#?\w{2,8};")
+_TAG_NAMES = r"a|b|br|div|em|font|h\d|i|img|li|ol|p|span|strong|su[bp]|table|t[dhr]|u|ul"
+_TAG = re.compile(r"</?(" + _TAG_NAMES + r")( [^<>\0=]{0,30}=[^<>\0]{0,500})? ?/?>")
+_SPACES = re.compile("  +")
 _REPLACED = {
+    **dict.fromkeys(map(chr, [*range(1, 32), 127]), " "),
     **dict(zip("æœøđðłıþħ", ["ae", "oe", "o", "d", "d", "l", "i", "th", "h"], strict=True)),
     **dict(zip("\u06cc\u0649\u06a9\u0629", "\u064a\u064a\u0643\u0647", strict=True)),  # Persian and Arabic forms
     **dict.fromkeys("‘’ʼ´", "'"),
@@ -54,15 +60,12 @@ _LETTERS = _Letters()
 
 def fold(texts: pa.Array) -> pa.Array:
     """`texts` holds no NULL."""
-    foreign = pc.invert(pc.string_is_ascii(texts))
-    if pc.any(foreign).as_py():
-        found = pc.replace_substring(texts.filter(foreign), "\0", " ")
-        parts = in_chunks(lambda start, stop: _fold_unicode(found[start:stop]), len(found), 10_000)
-        texts = pc.replace_with_mask(texts, foreign, pa.concat_arrays(parts))
-    texts = pc.ascii_lower(texts)
-    if pc.any(pc.match_substring_regex(texts, r"[\x00-\x1f]|  ")).as_py():
-        texts = pc.replace_substring_regex(texts, r"[\x00-\x20]{2,}|[\x00-\x1f]", " ")
-    return pc.ascii_trim_whitespace(texts)
+    unusual = pc.match_substring_regex(texts, r"[^ -~]|  |&#?\w+;|<")
+    if pc.any(unusual).as_py():
+        found = pc.replace_substring(texts.filter(unusual), "\0", " ")
+        parts = in_chunks(lambda start, stop: _fold_unusual(found[start:stop]), len(found), 10_000)
+        texts = pc.replace_with_mask(texts, unusual, pa.concat_arrays(parts))
+    return pc.ascii_trim_whitespace(pc.ascii_lower(texts))
 
 
 def is_placeholder(texts: pa.Array) -> pa.Array:
@@ -71,11 +74,12 @@ def is_placeholder(texts: pa.Array) -> pa.Array:
     return pc.or_(pc.is_in(bare, _PLACEHOLDERS), pc.match_substring_regex(bare, f"^({_PLACEHOLDER_SHAPES})$"))
 
 
-def _fold_unicode(texts: pa.Array) -> pa.Array:
+def _fold_unusual(texts: pa.Array) -> pa.Array:
     """Translate all the texts as one string, with NUL between them."""
     data, starts = text_buffers(pc.binary_join_element_wise(texts, text_scalar(""), text_scalar("\0")))
-    whole = unicodedata.normalize("NFD", data[: starts[-1] - 1].tobytes().decode())
-    return pc.split_pattern(text_array([whole.translate(_LETTERS)]), "\0").flatten()
+    whole = _ENTITY.sub(lambda entity: html.unescape(entity[0]), data[: starts[-1] - 1].tobytes().decode())
+    whole = unicodedata.normalize("NFD", whole).translate(_LETTERS)
+    return pc.split_pattern(text_array([_SPACES.sub(" ", _TAG.sub(" ", whole))]), "\0").flatten()
 
 
 def _plain(letter: str) -> str:

@@ -25,6 +25,8 @@ def read(values, name="value"):
     "spellings",
     [
         ["strasse", "Straße", "STRAẞE", " ＳＴＲＡＳＳＥ\u00a0", "stra\u00adße\r\n"],
+        ["muller & co", "M&uuml;ller &amp; Co", "<p class='x'>M&#252;ller<br/>&<b> Co</b></p>"],
+        ["al <al@example.com> at&t", "Al <al@example.com> AT&T"],
         ["o'brien", "O’Brien", "O´Brien"],
         ["isik", "Işık", "IŞIK", "İşik"],
         ["οδυσσευσ", "Οδυσσεύς", "ΟΔΥΣΣΕΥΣ"],
