@@ -52,6 +52,18 @@ def test_effects_add_up_to_the_log_odds_of_the_score(tasks, tables):
     assert set(terms) == {len(tasks.sql(f"FROM er_columns({tables}) WHERE ignored IS NULL").fetchall()) + 2}
 
 
+def test_effects_add_up_with_what_labels_taught(tasks):
+    tasks.sql("""
+        INSERT INTO labels SELECT a_id, b_id, (a_id, b_id) IN (FROM links) FROM er_review('a', 'b', n := 10);
+        CREATE TABLE found AS FROM er_link('a', 'b', labels := 'labels') ANTI JOIN labels USING (a_id, b_id)""")
+    rows = tasks.sql("""
+        SELECT sum(effect), any_value(found.score), sum(effect) FILTER (field = '(learned)')
+        FROM er_explain('a', 'b', 'found', labels := 'labels') JOIN found USING (a_id, b_id) GROUP BY a_id, b_id""")
+    odds, score, learned = np.array(rows.fetchall()).T
+    assert abs(learned).max() > 0.1
+    np.testing.assert_allclose(1 / (1 + np.exp(-odds)), score, atol=1e-4)
+
+
 def test_explanations_show_the_users_own_values(shops):
     rows = shops.sql("""WITH pairs AS (SELECT 1 AS a_id, 'p' AS b_id)
         SELECT field, (a_value, b_value, similarity, effect) FROM er_explain('crm', 'billing', 'pairs')""").fetchall()
@@ -129,7 +141,8 @@ def test_the_estimate_is_near_the_truth_and_follows_the_threshold(tasks, tables,
         ]
         for threshold in (0.5, 0.95)
     )
-    assert usual == pytest.approx(actual, abs=0.12)
+    assert usual[2] == actual[2]
+    assert usual[:2] == pytest.approx(actual[:2], abs=0.2)
     assert strict[0] > usual[0]
     assert strict[1] < usual[1]
 

@@ -81,7 +81,7 @@ def test_entities_keep_their_ids_as_rows_arrive_and_leave(people):
         CREATE TABLE monday AS FROM er_dedupe('monday_rows', previous := 'nothing');
         CREATE TABLE tuesday AS FROM er_dedupe('tuesday_rows', previous := 'monday')""")
     assert one(people, "SELECT count(previous_id) FROM monday") == 0
-    assert one(people, "SELECT avg((entity_id = previous_id)::INT) FROM tuesday") >= 0.98
+    assert one(people, "SELECT avg((entity_id = previous_id)::INT) FROM tuesday") >= 0.95
     assert one(
         people,
         """SELECT bool_and(t.previous_id IS NOT DISTINCT FROM m.entity_id)

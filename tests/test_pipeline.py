@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from erduck.clustering import Entities
 from erduck.errors import ErduckError
+from erduck.inspection.estimate import estimate
 from erduck.options import Options
 from erduck.pipeline import Previous, find_entities, find_links, read_labels, read_previous
 from erduck.pipeline.identity import carry_ids
@@ -169,6 +170,15 @@ def test_the_matcher_learns_only_from_labels_that_agree_on_records():
     task = prepare(table("aabc-"), None, Options())
     learned = record_labels(task, labels_of((0, 2, 1), (1, 2, 0), (3, 0, 1), (1, 3, 1), (4, 0, 1), (2, 3, 0)))
     np.testing.assert_equal(learned, labels_of((0, 2, 1), (1, 2, 0)))
+
+
+def test_the_estimate_takes_scores_as_probabilities():
+    task = prepare(table("abc"), table("def"), Options())
+    found = estimate(task, KnownScores(task, [[0.9, 0.6, 0], [0, 0.7, 0], [0, 0, 0.4]]), Options())
+    assert found == pytest.approx((2, 1.6 / 2, 1.6 / 2, 0.8))
+    task = prepare(table("aabcd"), None, Options())
+    found = estimate(task, KnownScores(task, [[1, 0.7, 0, 0], [0] * 4, [0, 0, 0, 0.3], [0] * 4]), Options())
+    assert found[:3] == pytest.approx((3, 2.4 / 3, 2.4 / 2.7))
 
 
 def label_table(*labels):

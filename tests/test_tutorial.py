@@ -18,5 +18,5 @@ def test_the_tutorial_runs_and_shows_its_real_output(con, tmp_path, monkeypatch)
             header, *lines = ([cell.strip() for cell in line.split("|")] for line in shown.splitlines())
             assert result.columns == header
             assert [[SQL_WORDS[v] if v is None or type(v) is bool else str(v) for v in row] for row in rows] == lines
-    assert con.sql("FROM labels ORDER BY a_id").fetchall() == [(4, "B-4", True), (5, "B-5", False)]
+    assert con.sql("FROM labels ORDER BY a_id").fetchall() == [(1, "B-1", True), (4, "B-4", True), (5, "B-5", False)]
     assert "Ferreira" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -13,14 +13,15 @@ from erduck.matching.protocol import Matcher
 from erduck.options import Options
 from erduck.pipeline import fit
 from erduck.pipeline.labels import labelled_as
+from erduck.pipeline.learning import TaughtMatcher
 from erduck.pipeline.scores import comparable_records, score_rows
 from erduck.profiles import Task
 from erduck.runtime import stage
-from erduck.tables import Floats, Ints, Labels, Pairs, Table
+from erduck.tables import Floats, Ints, Labels, Pairs, Scored, Table
 
 MOST_TERMS = 50_000_000
 # What moves a score besides the fields. The last three settle it, so their effect is infinite.
-_OTHER_TERMS = ("(baseline)", "(rivals)", "(label)", "(no evidence)", "(exact)")
+_OTHER_TERMS = ("(baseline)", "(rivals)", "(learned)", "(label)", "(no evidence)", "(exact)")
 
 
 class Terms(NamedTuple):
@@ -54,7 +55,6 @@ def explain(a: Table, b: Table | None, pairs: Pairs, options: Options, labels: L
             "Leave matcher := out."
         )
     task, matcher = fit(a, b, options, labels)
-    assert isinstance(matcher, FastMatcher)
     stage("explaining")
     names = [*(field.name for field in task.fields), *_OTHER_TERMS]
     if len(pairs.a) * len(names) > MOST_TERMS:
@@ -75,17 +75,21 @@ def explain(a: Table, b: Table | None, pairs: Pairs, options: Options, labels: L
     )
 
 
-def _effects(task: Task, matcher: FastMatcher, pairs: Pairs, labels: Labels | None) -> tuple[Floats, Floats]:
+def _effects(task: Task, matcher: Matcher, pairs: Pairs, labels: Labels | None) -> tuple[Floats, Floats]:
     """Similarities and effects, pair by term. The effect is NaN where a term does not apply."""
     count = len(task.fields)
     similarity, effect = np.full((2, len(pairs.a), count + len(_OTHER_TERMS)), np.nan, np.float32)
-    baseline, rivals, label, no_evidence, exact = effect[:, count:].T
+    baseline, rivals, learned, label, no_evidence, exact = effect[:, count:].T
     comparable, records = comparable_records(task, pairs)
     effect[:, :count] = 0
     if comparable.any():
-        found = matcher.explain(records)
+        base = _untaught(matcher)
+        assert isinstance(base, FastMatcher)
+        found = base.explain(records)
         similarity[comparable, :count], effect[comparable, :count] = found.similarity, found.effect
         baseline[comparable], rivals[comparable] = found.baseline, found.rivals
+        if isinstance(matcher, TaughtMatcher):
+            learned[comparable] = matcher.correction(Scored(*records, base.score(records)))
     if labels is not None:
         label[labelled_as(True, pairs, labels, task.within)] = np.inf
         label[labelled_as(False, pairs, labels, task.within)] = -np.inf
@@ -95,9 +99,14 @@ def _effects(task: Task, matcher: FastMatcher, pairs: Pairs, labels: Labels | No
     return similarity, effect
 
 
+def _untaught(matcher: Matcher) -> Matcher:
+    return matcher.base if isinstance(matcher, TaughtMatcher) else matcher
+
+
 def column_uses(task: Task, matcher: Matcher) -> list[ColumnUse]:
     """The fields, the weightiest first, then the ignored columns. Only the fast matcher has weights."""
-    weights = matcher.field_weights().tolist() if isinstance(matcher, FastMatcher) else [None] * len(task.fields)
+    base = _untaught(matcher)
+    weights = base.field_weights().tolist() if isinstance(base, FastMatcher) else [None] * len(task.fields)
     uses = [
         ColumnUse(
             field.name, ", ".join(field.a_columns) or None, ", ".join(field.b_columns) or None, field.kind, weight

@@ -7,6 +7,7 @@ from erduck.options import Options
 from erduck.pipeline.entities import entity_method, find_entities
 from erduck.pipeline.identity import Previous, carry_ids
 from erduck.pipeline.labels import record_labels
+from erduck.pipeline.learning import TaughtMatcher
 from erduck.pipeline.links import find_links, link_method
 from erduck.pipeline.scores import score_rows
 from erduck.profiles import Task, prepare, stack
@@ -18,7 +19,9 @@ def fit(a: Table, b: Table | None, options: Options, labels: Labels | None = Non
     """Profile the rows, and fit a matcher to them: the paper's steps 1 to 6."""
     stage("profiling")
     task = prepare(a, b, options)
-    return task, open_matcher(task, options, record_labels(task, labels))
+    lessons = record_labels(task, labels)
+    matcher = open_matcher(task, options, lessons)
+    return task, matcher if lessons is None else TaughtMatcher(task, matcher, options, lessons)
 
 
 def link(a: Table, b: Table, options: Options, labels: Labels | None = None) -> Scored:

@@ -1,0 +1,84 @@
+"""Labels correct the scores of other pairs, and lopsided labels do little harm."""
+
+import numpy as np
+import pytest
+
+from erduck.generators import link_task
+from erduck.inspection.review import review
+from erduck.options import Options
+from erduck.pipeline import find_links, fit
+from erduck.pipeline.labels import record_labels
+from erduck.pipeline.learning import TaughtMatcher
+from erduck.tables import Labels, Pairs, Scored, Table
+
+OPTIONS = Options(relation="one_to_one")
+
+
+@pytest.fixture(scope="module")
+def job():
+    a, b, matches = link_task("products", 1500, seed=2, noise=2)
+    partner = np.full(len(a), -1)
+    partner[matches.a] = matches.b
+    return *fit(Table("a", a), Table("b", b), OPTIONS), partner
+
+
+class Timid:
+    """A matcher that ranks as well as another, but scores far too low."""
+
+    def __init__(self, matcher):
+        self.matcher = matcher
+
+    def candidates(self):
+        pairs = self.matcher.candidates().pairs
+        return Scored(*pairs, self.score(pairs))
+
+    def score(self, pairs):
+        score = self.matcher.score(pairs)
+        return score / (score + 100 * (1 - score))
+
+    def relation(self):
+        return "one_to_one"
+
+
+def teach(task, matcher, partner, pairs):
+    labels = Labels(*pairs, partner[pairs.a] == pairs.b)
+    return TaughtMatcher(task, matcher, OPTIONS, record_labels(task, labels)), labels
+
+
+def error(task, matcher, partner):
+    """One minus F1, with no label enforced, so that only learning counts."""
+    links = find_links(task, matcher, OPTIONS)
+    return 1 - 2 * (partner[links.a] == links.b).sum() / (len(links.a) + (partner >= 0).sum())
+
+
+def test_rounds_of_review_repair_a_miscalibrated_matcher(job):
+    task, good, partner = job
+    matcher = timid = Timid(good)
+    asked, labels = np.zeros((2, 0), np.int32), None
+    for _ in range(5):
+        asked = np.hstack([asked, review(task, matcher, OPTIONS, 10, labels).pairs])
+        matcher, labels = teach(task, timid, partner, Pairs(*asked))
+    lost = error(task, timid, partner) - error(task, good, partner)
+    assert lost > 0.05
+    assert error(task, matcher, partner) - error(task, good, partner) < lost / 3
+
+
+def test_lopsided_labels_do_little_harm(job):
+    task, matcher, partner = job
+    rows = np.flatnonzero(partner >= 0).astype(np.int32)
+    matches = Pairs(rows, partner[rows].astype(np.int32))
+    links = find_links(task, matcher, OPTIONS)
+    false_links = links.take(partner[links.a] != links.b).pairs
+    assert len(false_links.a) >= 5
+    for pairs in (matches, Pairs(matches.a, np.roll(matches.b, 1)), false_links):
+        assert error(task, teach(task, matcher, partner, pairs)[0], partner) < error(task, matcher, partner) + 0.02
+
+
+def test_a_taught_score_is_the_same_alone_as_among_the_candidates(job):
+    task, matcher, partner = job
+    taught = teach(task, matcher, partner, review(task, matcher, OPTIONS, 20).pairs)[0]
+    found = taught.candidates()
+    changed = np.flatnonzero(found.score != matcher.candidates().score)
+    assert len(changed) > 100
+    for position in changed[:: len(changed) // 10]:
+        assert taught.score(found.take([position]).pairs).tolist() == [found.score[position]]
