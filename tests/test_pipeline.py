@@ -102,7 +102,7 @@ def test_many_copies_cost_no_quadratic_work_or_are_refused():
     assert links(rows, rows, scores, "one_to_one") == [(row, row) for row in range(len(rows))]
     assert links(rows, rows, scores, "one_to_one", labels_of((0, 6, 1), (1, 1, 0)))[:2] == [(0, 6), (1, 7)]
     assert entities(rows, scores).entity_id.tolist() == [1, 2, 3, 4, 5, 6] * 20_000
-    with pytest.raises(ErduckError, match=r"6 distinct pairs into 2,400,000,000.*many_to_many"):
+    with pytest.raises(ErduckError, match=r"6 distinct pairs into 2,400,000,000.*one_to_one"):
         links(rows, rows, scores, "many_to_many")
 
 

@@ -14,7 +14,7 @@ from erduck.profiles import Task
 from erduck.runtime import stage
 from erduck.tables import Ints, Labels, Scored
 
-_MANY_COPIES = "Remove the repeated rows from one table, or pass another relation than 'many_to_many'."
+_MANY_COPIES = "Remove the repeated rows from one table, or pass relation := 'one_to_one' or 'many_to_one'."
 _MANY_LABELLED_COPIES = "Label fewer copies of the same row."
 
 
