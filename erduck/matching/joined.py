@@ -3,11 +3,18 @@
 from abc import ABC, abstractmethod
 from functools import cached_property
 
+import numpy as np
+
+from erduck.clustering.graph import best_edges
 from erduck.filtering import join_candidates
 from erduck.matching.relation import infer_relation
 from erduck.options import Options, Relation
 from erduck.profiles import Task
-from erduck.tables import Floats, Pairs, Scored
+from erduck.tables import Flags, Floats, Pairs, Scored
+
+
+def mutually_best(pairs: Pairs, scores: np.ndarray) -> Flags:
+    return best_edges(pairs.a, pairs.b, scores) & best_edges(pairs.b, pairs.a, scores)
 
 
 class JoinedMatcher(ABC):
@@ -22,7 +29,14 @@ class JoinedMatcher(ABC):
         return self._scored
 
     def relation(self) -> Relation:
-        return infer_relation(self.task, self._scored) if self.options.relation == "auto" else self.options.relation
+        return self._inferred if self.options.relation == "auto" else self.options.relation
+
+    @cached_property
+    def _inferred(self) -> Relation:
+        """These matchers also pass look-alikes, so a second match counts only if it is as sure as a typical first."""
+        likely = self._scored.take(self._scored.score >= 0.5)
+        firsts = likely.score[mutually_best(likely.pairs, likely.score)]
+        return infer_relation(self.task, likely.take(likely.score >= np.median(firsts)) if len(firsts) else likely)
 
     @cached_property
     def _scored(self) -> Scored:

@@ -5,7 +5,7 @@ from torch import nn
 
 
 class Int8Linear(nn.Module):
-    """Each token gets its own scale. torch's dynamic quantisation has one per batch, so scores would sway each other."""
+    """Each token gets its own scale. With one per batch, as torch has it, a pair's score would depend on others."""
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()

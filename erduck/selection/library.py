@@ -20,8 +20,8 @@ from erduck.tables import Pairs, Table
 SHELF = Shelf("library", "library entry", "er_library_drop")
 
 # A built-in entry is several tasks, as one task has one layout and one kind of damage. Each is (overlap, noise).
-BUILT_IN_PARTS = [(0.5, 0.5), (0.7, 1.0), (0.3, 1.0), (0.6, 1.5), (0.4, 0.5), (0.8, 1.0), (0.5, 2.0), (0.4, 1.0)]
-BUILT_IN_ROWS = 200
+BUILT_IN_PARTS = [(0.5, 0.3), (0.6, 1.0), (0.3, 0.5), (0.5, 0.7), (0.3, 0.2), (0.6, 0.5), (0.4, 1.5), (0.3, 0.5)]
+BUILT_IN_ROWS = 1000  # enough for a row to have neighbours that look like it by chance
 
 
 class Labelled(NamedTuple):

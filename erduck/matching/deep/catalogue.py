@@ -13,8 +13,8 @@ SHELF = Shelf("models", "model", "er_model_drop")
 DEEP_MATCHERS = ("emtransformer", "ditto", "gnem", "dader", "unicorn")
 MATCHERS = ("fast", "zeroer", *DEEP_MATCHERS)
 
-BASE_MODEL = "cross-encoder/ms-marco-MiniLM-L2-v2"
-MAX_PAIRS = 3000
+BASE_MODEL = "cross-encoder/ms-marco-TinyBERT-L2-v2"
+MAX_PAIRS = 5000
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class DeepMatcher(JoinedMatcher):
     def _ready(self) -> tuple[Network, Examples]:
         trains_itself = self.options.matcher in DEEP_MATCHERS
         network = self._own_network() if trains_itself else open_network(self.options.matcher)
-        return ready_to_score(network, self._device), self._candidates_for(network)
+        return ready_to_score(network, self._device), self.examples(network)
 
     def _own_network(self) -> Network:
         """The model for these settings, trained now unless it is saved and its data is unchanged."""
@@ -54,7 +54,7 @@ class DeepMatcher(JoinedMatcher):
         with SHELF.locked(name):
             if (saved := find_model(name)) is None or saved.recipe != recipe:
                 notify(f"training the model {name!r}; it is saved, so this happens once")
-                make_model(name, recipe, Sources(taught, self._candidates_for if adapts else None), self._device)
+                make_model(name, recipe, Sources(taught, self.examples if adapts else None), self._device)
             network = open_network(name)
         notify(f"scoring with the model {name!r} on {self._device.type}")
         return network
@@ -69,7 +69,8 @@ class DeepMatcher(JoinedMatcher):
     def _fingerprint(self) -> str:
         return digest(record_texts(self.task).to_pylist())
 
-    def _candidates_for(self, network: Network) -> Examples:
+    def examples(self, network: Network) -> Examples:
+        """The candidates, as the network reads them."""
         return Examples.of(network.texts(record_tables(self.task)), self._numbered(self.joined))
 
     def _numbered(self, pairs: Pairs) -> Pairs:

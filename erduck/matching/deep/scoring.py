@@ -31,7 +31,7 @@ SIZES = {"cpu": Sizes(2048, 1024), "cuda": Sizes(8192, 65_536), "mps": Sizes(409
 
 def ready_to_score(network: Network, device: torch.device) -> Network:
     """Move a network to its device for good. On the CPU it can no longer be trained or saved."""
-    network.to(device).eval()
+    network.to(device).eval().requires_grad_(False)
     if device.type == "cpu":
         quantise(network.encoder.model)
     return network

@@ -63,7 +63,9 @@ class _Trainer:
         self.splitter = Splitter()
 
     def run_epoch(self, examples: Examples, batches: list[Positions], epoch: int) -> float:
-        self.network.train()
+        """Ends on the mean of the epoch's later weights: the last step's alone would shift all scores at random."""
+        weights = [weight.detach() for weight in self.network.train().parameters() if weight.requires_grad]
+        means = [weight.clone() for weight in weights]
         total, started = torch.zeros((), device=self.device), time.monotonic()
         for number, batch in enumerate(batches):
             checkpoint(number / len(batches))
@@ -71,6 +73,8 @@ class _Trainer:
                 self._announce((time.monotonic() - started) * len(batches) / number)
             total += len(batch) * self.splitter.run(lambda parts: self._gradients(examples, parts), batch)
             self._step(remaining=1 - (epoch + number / len(batches)) / self.epochs)
+            torch._foreach_lerp_(means, weights, 4 / (number + 4))
+        torch._foreach_copy_(weights, means)
         return total.item() / len(examples)
 
     def _gradients(self, examples: Examples, parts: list[Positions]) -> torch.Tensor:

@@ -32,10 +32,14 @@ class ZeroER(JoinedMatcher):
 
     def score(self, pairs: Pairs) -> Floats:
         def chunk(start: int, stop: int) -> np.ndarray:
-            features = self._features(Pairs(pairs.a[start:stop], pairs.b[start:stop]))
+            a, b = pairs.a[start:stop], pairs.b[start:stop]
+            features = self._features(Pairs(a, b))
             if self._mixture is None:  # too few pairs to fit, as in a first try
-                return features.sum(1) / max(features.shape[1], 1)
-            return self._mixture.posterior(features)
+                scores = features.sum(1) / max(features.shape[1], 1)
+            else:
+                scores = self._mixture.posterior(features)
+            # Equal rows of one table are one record, so the model has never seen such a pair.
+            return np.where((self.task.cells[a] == self.task.cells[self.task.b_start + b]).all(1), 1, scores)
 
         stage("scoring")
         return np.concatenate(in_chunks(chunk, len(pairs.a), self._chunk)).astype(np.float32)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from erduck.clustering.graph import best_edges
+from erduck.matching.joined import mutually_best
 from erduck.runtime import checkpoint
 from erduck.tables import Pairs
 
@@ -56,8 +56,8 @@ def fit_mixture(features: np.ndarray, fields: np.ndarray, rivals: Pairs | None) 
         mixture = Mixture(blocks, belief.mean(), *_maximise(features, belief, blocks, correlations))
         log_odds = mixture.log_odds(features)
         before, belief = belief, _sigmoid(log_odds)
-        if rivals is not None:
-            belief[(belief > 0.5) & ~_is_best_of_both(rivals, log_odds)] = 0
+        if rivals is not None:  # transitivity: of two matches that share a record, the weaker is false
+            belief[(belief > 0.5) & ~mutually_best(rivals, log_odds)] = 0
         if np.abs(belief - before).max() < TOLERANCE:
             break
     return mixture
@@ -95,14 +95,6 @@ def _maximise(
         return Gaussian(mean, [np.linalg.inv(np.linalg.cholesky(covariance)) for covariance in covariances])
 
     return list(map(gaussian, means, np.sqrt(variances)))
-
-
-def _is_best_of_both(pairs: Pairs, log_odds: np.ndarray) -> np.ndarray:
-    """Transitivity between duplicate-free tables: of two matches that share a record, the weaker is false."""
-    wins = np.zeros(len(log_odds), np.int8)
-    wins[best_edges(pairs.a, pairs.b, log_odds)] += 1
-    wins[best_edges(pairs.b, pairs.a, log_odds)] += 1
-    return wins == 2
 
 
 def _scaled(values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,65 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from erduck.arrays import text_array
+from erduck.generators import dedupe_task
+from erduck.matching.zeroer import features, mixture
+from erduck.tables import Pairs
+
+
+def measured(measure, x, y, **settings):
+    return [float(column[0]) for column in measure(text_array([x, "a b c d e f"]), text_array([y, "é"]), **settings)]
+
+
+def test_features_follow_their_definitions():
+    assert measured(features.word_measures, "old old mill", "mill cafe zz")[:4] == pytest.approx(
+        [6**-0.5, 0.4, 0.25, 0.5]
+    )
+    assert measured(features.word_measures, "martha zz", "marhta")[4] == pytest.approx(0.9611 * 0.75, abs=1e-4)
+    assert measured(features.gram_measures, "abc", "abd", q=2) == pytest.approx([0.5, 0.5, 1 / 3, 0.5])
+    assert measured(features.string_measures, "martha", "marhta") == pytest.approx([2 / 3, 0.9444, 0.9611, 0], abs=1e-4)
+    numbers = features.number_measures(text_array(["80", "0"]), text_array(["100", "0"]))
+    assert np.column_stack(numbers) == pytest.approx(np.array([[0, 1 / 3, 0.8], [1, 1, 1]]))
+
+
+def test_regularisation_raises_the_overlap_by_a_tenth():
+    gap, first, second = np.array([0.8]), np.array([0.001]), np.array([0.02])
+    extra = mixture.regularisation(gap, first, second)
+    a, b = first + extra, second + extra
+    assert np.exp(-(gap**2) / (a + b)) / (a / b + b / a + 2) == pytest.approx(0.1, abs=1e-4)
+
+
+def test_em_finds_the_classes_and_transitivity_halves_rival_matches():
+    random = np.random.default_rng(0)
+    is_match = np.arange(1000) < 200
+    rows = np.where(is_match[:, None], 0.9, 0.1) + random.normal(0, 0.05, (1000, 12))
+    fitted = mixture.fit_mixture(rows, np.arange(12) // 2, None)
+    assert np.array_equal(fitted.posterior(rows) > 0.5, is_match) and fitted.prior == pytest.approx(0.2, abs=0.02)
+    rivals = Pairs(np.arange(1000, dtype=np.int32) // 2, np.arange(1000, dtype=np.int32))
+    assert mixture.fit_mixture(rows, np.arange(12) // 2, rivals).prior == pytest.approx(0.1, abs=0.02)
+
+
+def test_links_and_deduplicates(con, generate):
+    generate("t", "people", rows=300)
+    query = (
+        "WITH found AS (FROM er_link('t_a', 't_b', matcher := 'zeroer')) SELECT f1 FROM er_evaluate('found', 't_truth')"
+    )
+    assert con.execute(query).fetchall()[0][0] > 0.8
+    table, clusters = dedupe_task("people", 400, seed=100)
+    con.from_arrow(pa.concat_tables([table, table])).to_table("t")
+    found = con.execute("SELECT entity_id FROM er_dedupe('t', matcher := 'zeroer', id := '') ORDER BY id").fetchnumpy()
+    entities, copies = found["entity_id"].reshape(2, -1)
+    assert np.array_equal(entities, copies)
+    together, true = (np.triu(numbers[:, None] == numbers, 1) for numbers in (entities, clusters))
+    assert 2 * (together & true).sum() / (together.sum() + true.sum()) > 0.6
+
+
+def test_tiny_and_empty_tables(con):
+    con.execute("""CREATE TABLE a AS FROM (VALUES (1, 'Harwick Engineering Ltd'), (2, 'Lumen Bakery')) v(id, name);
+        CREATE TABLE b AS FROM (VALUES (1, 'Tessaly Motors'), (2, 'HARWICK ENGINEERING LIMITED')) v(id, name)""")
+    query = "SELECT a_id, b_id FROM er_link('a', 'b', matcher := 'zeroer')"
+    assert con.execute(query).fetchall() == [(1, 2)]
+    for table in "ab":
+        con.execute(f"DELETE FROM {table}")
+        assert con.execute(query).fetchall() == []
