@@ -1,0 +1,1 @@
+"""Times erduck, alone and beside its rivals."""
