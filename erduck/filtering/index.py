@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.compiled import bit_length, kernel, prefetch
+from erduck.compiled import bit_length, kernel, prefetch, subroutine
 from erduck.runtime import current, in_chunks, parallel_map
 from erduck.tables import Floats, Ints, Offsets, Scored
 
@@ -39,8 +39,10 @@ class Search(NamedTuple):
     metric: str = "cosine"
     budget: int | None = None  # postings read per query, rarest tokens first; None reads all
     within: bool = False  # the queries are the indexed records, and none is its own neighbour
-    always: int | None = None  # past this many neighbours, keep only those as similar as `least`
-    least: float = 0.0
+    always: int | None = None  # past this many neighbours, keep only those as similar as `close`
+    close: float = 0.0
+    least: float = 0.0  # the similarity that every neighbour needs
+    discount: float = 0.0  # a token's weight is divided by 1 + discount * (further records that have it)
 
 
 def build_index(*parts: Tokens) -> Index:
@@ -85,7 +87,8 @@ def search(index: Index, queries: Callable[[int, int], Tokens], count: int, sett
         spans = np.empty((int(tokens.starts[-1] - tokens.starts[0]), 2), np.uint32)
         found = _search(
             *index, *tokens, start, settings.within, METRICS.index(settings.metric), budget, k, always,
-            float(settings.least), spans, np.zeros(34, np.int64), scratch.overlaps, scratch.touched, a, b, score,
+            settings.close, settings.least, settings.discount, spans, np.zeros(34, np.int64),
+            scratch.overlaps, scratch.touched, a, b, score,
         )  # fmt: skip
         return Scored(a[:found].copy(), b[:found].copy(), score[:found].astype(np.float32))
 
@@ -117,7 +120,8 @@ def _post(
 def _search(
     buckets: NDArray, postings: NDArray, sizes: Floats,
     starts: Offsets, ids: NDArray, weights: Floats, query_sizes: Floats,
-    first: int, within: bool, metric: int, budget: int, k: int, always: int, least: float,
+    first: int, within: bool, metric: int, budget: int, k: int, always: int, close: float, least: float,
+    discount: float,
     spans: NDArray, by_length: NDArray, overlaps: Floats, touched: Ints, a: Ints, b: Ints, score: NDArray,
 ) -> int:  # fmt: skip
     mask, base, count = len(buckets) - 2, starts[0], len(spans)
@@ -153,6 +157,13 @@ def _search(
                 unread += weights[base + at]
                 continue
             token, weight = np.uint64(ids[base + at]), weights[base + at]
+            if discount > 0:
+                holders = 0
+                for posting in range(low, high):
+                    holders += postings[np.uint64(posting)] >> np.uint64(32) == token
+                if holders <= within:
+                    continue
+                weight = np.float32(weight / (1 + discount * (holders - 1 - within)))
             for posting in range(low, high):
                 entry = postings[np.uint64(posting)]
                 if entry >> np.uint64(32) == token:
@@ -161,13 +172,16 @@ def _search(
                     met += overlaps[record] == 0
                     overlaps[record] += weight
         kept, size = 0, np.float64(query_sizes[query])
+        read = 1 - unread / size
+        bar, close_bar = _order_of(least * read, metric), _order_of(close * read, metric)
         for position in range(met):
             record = np.uint32(touched[position])
-            overlap, other = np.float64(overlaps[record]), np.float64(sizes[record])
+            overlap = np.float64(overlaps[record])
             overlaps[record] = 0
-            # One division of exact products, so that equal similarities stay equal.
-            value = overlap * overlap / (size * other) if metric == 0 else overlap / (size + other)
-            if kept == k and value < score[found + k - 1] or within and record == first + query:
+            if within and record == first + query:
+                continue
+            value = _order(overlap, size, np.float64(sizes[record]), metric)
+            if value < bar:
                 continue
             slot = found + kept
             while slot > found and (score[slot - 1] < value or (score[slot - 1] == value and b[slot - 1] > record)):
@@ -177,11 +191,26 @@ def _search(
             if slot < found + k:
                 score[slot], b[slot] = value, record
                 kept = min(kept + 1, k)
+            if kept >= always:
+                bar = max(bar, min(score[found + always - 1], close_bar))
+            if kept == k:
+                bar = max(bar, score[found + k - 1])
         for rank in range(kept):
             value = score[found]
-            value = np.sqrt(value) if metric == 0 else 2 * value if metric == 1 else value / (1 - value)
-            if rank >= always and value * size < least * (size - unread):
+            if rank >= always and value < close_bar:
                 break
-            a[found], score[found] = first + query, value
+            a[found] = first + query
+            score[found] = np.sqrt(value) if metric == 0 else 2 * value if metric == 1 else value / (1 - value)
             found += 1
     return found
+
+
+@subroutine
+def _order(overlap: float, size: float, other_size: float, metric: int) -> float:
+    """Rises with the similarity. It is one division of exact products, so equal similarities stay equal."""
+    return overlap * overlap / (size * other_size) if metric == 0 else overlap / (size + other_size)
+
+
+@subroutine
+def _order_of(similarity: float, metric: int) -> float:
+    return similarity * similarity if metric == 0 else similarity / 2 if metric == 1 else similarity / (1 + similarity)

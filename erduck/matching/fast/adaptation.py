@@ -12,11 +12,12 @@ from erduck.matching.fast.comparison import EQUAL, LEVEL, LEVELS, MISSING, SIMIL
 from erduck.matching.fast.evidence import Evidence
 from erduck.matching.fast.network import probability
 from erduck.matching.fast.sheet import Sheet
-from erduck.tables import Floats, Ints
+from erduck.matching.fast.mixture import Mixture, fit_mixture
+from erduck.tables import Flags, Floats, Ints
 
 _ADAPTED = {
     "weight": 1, "weight_for": 1, "weight_against": -1, "oddness": -1, "oddest": -1, "reliable_similarity": 1,
-    "harm": -1, "worst_harm": -1, "contrast": 1,
+    "harm": -1, "worst_harm": -1, "contrast": 1, "mixture": 1,
 }  # fmt: skip
 FEATURES = comparison.FEATURES | _ADAPTED
 
@@ -45,10 +46,12 @@ class Adaptation(NamedTuple):
     seen: Floats  # by word: likely matches in which a record has it
     usual_drop: float
     scale: float
+    mixture: Mixture
 
     def features(self, sheet: Sheet) -> Floats:
         adapted = np.empty((len(_ADAPTED), len(sheet.x)), np.float32)
-        _adapted_features(*self, *sheet.comparison[1:], probability(sheet.odds), adapted)
+        adapted[-1] = self.mixture.log_ratio(sheet.comparison) / 4
+        _adapted_features(*self[:-1], *sheet.comparison[1:], probability(sheet.odds), adapted)
         adapted[:5] = np.arcsinh(adapted[:5])
         adapted[6:8] = np.log1p(adapted[6:8])
         return np.concatenate([sheet.comparison.features, adapted])
@@ -60,10 +63,10 @@ class Adaptation(NamedTuple):
         return weights
 
 
-def adapt(evidence: Evidence, sample: Sheet, trust: Floats, strangers: NDArray[np.uint8]) -> Adaptation:
+def adapt(evidence: Evidence, sample: Sheet, trust: Floats, undecided: Flags, strangers: NDArray[np.uint8]) -> Adaptation:
     """`trust` is how many pairs each one counts as, and `strangers` are the details of random pairs."""
     likely = probability(sample.odds)
-    matches = likely * likely * trust
+    matches = likely * likely
     numeric = (evidence.fields[:, layout.KIND] != layout.TEXT).astype(np.int64)
     details = sample.comparison.details
     in_matches = _shares(details, matches, _IN_MATCHES[numeric])
@@ -74,9 +77,10 @@ def adapt(evidence: Evidence, sample: Sheet, trust: Floats, strangers: NDArray[n
     _count_words(*evidence[:2], evidence.words, sample.x, sample.y, sample.comparison.unshared, likely, dropped, seen)
     usual_drop = (dropped.sum() + 1.0) / (seen.sum() + 10.0)
     contrast = np.zeros((len(numeric), LEVELS), np.float32)
-    _fit_contrast(details, likely, trust, contrast, np.zeros(len(likely), np.float32), np.zeros((2, LEVELS)))
+    _fit_contrast(details, likely, np.ones_like(trust), contrast, np.zeros(len(likely), np.float32), np.zeros((2, LEVELS)))
+    mixture = fit_mixture(sample.comparison, evidence.fields[:, layout.IMPORTANCE], likely, trust, undecided)
     tables = (np.log(in_matches), np.log(in_strangers), oddness, contrast, reliability**2)
-    return Adaptation(*(table.astype(np.float32) for table in tables), dropped, seen, float(usual_drop), evidence.scale)
+    return Adaptation(*(table.astype(np.float32) for table in tables), dropped, seen, float(usual_drop), evidence.scale, mixture)
 
 
 def _shares(details: NDArray[np.uint8], weights: NDArray, usual: NDArray) -> NDArray:

@@ -19,7 +19,6 @@ WIDEST = 64  # neighbours per record, where all of them are close
 
 _KEYS = 7  # values and words of a record that are paired with each other
 _GRAM_LETTERS = 60  # of each value
-_NEAR = 150  # records that count as close to a number or a date
 
 
 class _Plan(NamedTuple):
@@ -43,7 +42,7 @@ def find_candidates(task: Task, evidence: Evidence, vocabulary: Vocabulary, opti
         starts, sizes = np.zeros(len(records) + 1, np.int64), np.zeros(len(records), np.float32)
         ids, weights = np.empty(room, np.uint32), np.empty(room, np.float32)
         _tokenise(
-            *evidence, word_hashes, vocabulary.counts, groups, records.start, *plan[:3], len(evidence.cells) / _NEAR,
+            *evidence, word_hashes, vocabulary.counts, groups, records.start, *plan[:3], np.sqrt(len(evidence.cells)) / 3,
             np.zeros(1 << 12, np.int64), np.zeros((plan.keys + 1, 3)), starts, ids, weights, sizes,
         )  # fmt: skip
         return Tokens(starts, ids[: starts[-1]], weights[: starts[-1]], sizes)
@@ -67,13 +66,18 @@ def _plan(evidence: Evidence, queries: int, within: bool, options: Options) -> _
     word_count, letter_count = np.diff(evidence.spans, axis=0).T
     words = (counts * word_count).sum() / max(records, 1)
     letters = (counts * np.minimum(letter_count, _GRAM_LETTERS)).sum()
-    budget = options.budget or int(np.clip(10_000_000 / (queries + 1), 150, 3000))
-    always = options.k or int(np.clip(round(250_000 / (queries + 1)), 2, 10))
     large = records > 200_000
+    budget = options.budget or int(np.clip(10_000_000 / (queries + 1), 120, 3000))
+    always = options.k or int(np.clip(round(250_000 / (queries + 1)), 3, 10))
     settings = Search(options.k or WIDEST, options.metric or "cosine", budget, within, always, 0.3)
-    if options.q or letters < 2_000_000 or (words < 6 and not large):
-        return _Plan(options.q or 3, _KEYS if records > 8_000 else 0, np.inf, settings)
-    return _Plan(5 if words < 6 else 0, _KEYS, 20 if large else np.inf, settings)
+    keys = 0 if records < 8_000 else _KEYS + 3 if words < 9 and not large else _KEYS
+    if options.q or (letters < 2_000_000 and records < 40_000) or (words < 6 and not large):
+        return _Plan(options.q or 3, keys, np.inf, settings)
+    if words < 6:
+        return _Plan(5, keys, np.inf, settings)
+    if large:
+        return _Plan(0, keys, 60, settings._replace(discount=0.5, least=0.025))
+    return _Plan(0, keys, np.inf, settings)
 
 
 def _most_tokens(evidence: Evidence, plan: _Plan) -> Ints:
@@ -147,12 +151,19 @@ def _tokenise(
             if best_rarity > 0:
                 held = _offer(keys, held, best, damp * best_rarity, best_rarity)
             rank = values[value, layout.RANK] if kind >= layout.QUANTITY else np.nan
-            if rank >= 0 and cells.shape[1] < key_count + 40 * (key_count == 0):
+            if rank >= 0 and (cells.shape[1] < key_count or not key_count):
+                width = bands if kind == layout.QUANTITY else bands / 10
                 for grid in range(2):  # two grids, so that close values share at least one band
-                    band = _mix(np.int64(rank * bands + grid / 2), 2 * field + grid + 1)
-                    held = _offer(keys, held, band, 0.4, 0.4)
+                    band = _mix(np.int64(rank * width + grid / 2), 2 * field + grid + 1)
+                    held = _offer(keys, held, band, 0.5, np.log(width + 1) / scale)
                     if not key_count:
                         written = _emit(_mix(band, group), 0.15, record, seen, ids, weights, written)
+            if kind == layout.TEXT and 2 * cells.shape[1] < key_count:  # with few fields, how each begins counts too
+                opening = field + 1
+                for at in range(begin, min(end, begin + 6)):
+                    opening = _mix(opening, letters[at])
+                    if at - begin in (2, 5):
+                        held = _offer(keys, held, opening, 0.5, 0.1 * (at - begin) + 0.3)
             if gram_length and kind != layout.QUANTITY:
                 window = recent = 0
                 for at in range(begin, min(end, begin + _GRAM_LETTERS)):

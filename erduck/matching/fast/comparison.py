@@ -21,7 +21,7 @@ FEATURES = {
     "digits_shared": 1, "digits_shared_share": 1, "similarity": 1, "agreement": 1, "disagreement": -1,
     "worst_disagreement": -1, "key_similarity": 1, "key_containment": 1, "key_conflict": -1, "key_compared": 0,
     "compared": 0, "dates_agree": 1, "dates_disagree": -1, "names_agree": 1, "names_disagree": -1,
-    "codes_agree": 1, "codes_disagree": -1, "fields_agreeing": 1, "table_size": 0, "fields": 0, "words": 0,
+    "codes_agree": 1, "codes_disagree": -1, "fields_agreeing": 1, "code_found": 1, "code_absent": -1,
 }  # fmt: skip
 _FEATURE_COUNT = len(FEATURES)
 
@@ -30,7 +30,7 @@ MISSING, EQUAL, CONTAINED, ELSEWHERE, LEVELS = 0, 1, 14, 15, 16
 LEVEL, SIMILARITY, SURPRISE = range(3)  # of `details`; the last two in 255ths
 LISTED_WORDS = 6
 
-_GRAMS, _WORDS, _WORDS_ANYWHERE, _EDITS = range(4)  # per field and side: the mass found in the other record
+_GRAMS, _WORDS, _WORDS_ANYWHERE, _GRAMS_NOWHERE = range(4)  # per field and side: the mass found in the other record
 _WORD_SLOTS = 1 << 13
 _MOST_WORD_PAIRS = 400  # beyond this, words that differ are not searched for typing errors
 
@@ -42,6 +42,14 @@ class Comparison(NamedTuple):
 
     def take(self, which: NDArray | slice) -> "Comparison":
         return Comparison(self.features[:, which], self.details[which], self.unshared[which])
+
+    def feature(self, name: str) -> Floats:
+        return self.features[[*FEATURES].index(name)]
+
+    def likeness(self) -> Floats:
+        """The plain similarity of the whole records, which separates rivals that a network scores alike."""
+        grams_most, grams_least, words_most, words_least = self.features[:4]
+        return 0.7 * np.sqrt(grams_most * grams_least) + 0.3 * np.sqrt(words_most * words_least)
 
 
 def compare(evidence: Evidence, pairs: Pairs, longest: int) -> Comparison:
@@ -130,10 +138,9 @@ def _compare(
             details,
             pair,
         )
-        row[30], row[31] = scale / 10, width
         for feature in range(_FEATURE_COUNT):
             features[feature, pair] = row[feature]
-    for feature in (4, 6, 7, 10, 11, 12, 15, 16, 29, 31, 32):  # amounts, which have no upper end
+    for feature in (4, 6, 7, 10, 11, 12, 15, 16, 29):  # amounts, which have no upper end
         for pair in range(len(pairs)):
             features[feature, pair] = np.sqrt(np.sqrt(features[feature, pair] + np.float32(1))) * 2 - 2
 
@@ -186,9 +193,9 @@ def _match_field(
             weight = gram_rarity[slot] * gram_rarity[slot] * np.float32(shared)
             grams += weight
             digits += weight * np.float32(digit)
-            loose_grams[side, loose, 0], loose_grams[side, loose, 1] = slot, np.int32(damp * 1024) << 1 | digit
+            loose_grams[side, loose, 0], loose_grams[side, loose, 1] = slot, field << 12 | np.int32(damp * 1024) << 1 | digit
             loose += np.uint64(not shared and window >> 32 != 0)
-        gram_counts[side] = loose
+        gram_counts[side], found[field, side, _GRAMS_NOWHERE] = loose, 0
         mass = 0.0
         for word in range(spans[value, layout.FIRST_WORD], spans[value + 1, layout.FIRST_WORD]):
             word_id = words[np.uint32(word), layout.WORD_ID]
@@ -218,7 +225,8 @@ def _match_across_fields(
         for loose in range(gram_counts[side]):
             slot, traits = np.uint32(loose_grams[side, loose, 0]), loose_grams[side, loose, 1]
             shared = gram_marks[1 - side, slot] >= first_turn
-            weight = gram_rarity[slot] * gram_rarity[slot] * np.float32((traits >> 1) * shared)
+            weight = gram_rarity[slot] * gram_rarity[slot] * np.float32((traits >> 1 & 2047) * shared)
+            found[traits >> 12, side, _GRAMS_NOWHERE] += not shared
             grams += weight
             digits += weight * np.float32(traits & 1)
         totals[side, _GRAM_FOUND] += grams / 1024
@@ -342,11 +350,20 @@ def _sum_up(
 ) -> None:  # fmt: skip
     """Write the pair's details, and its features into `row` in the order of FEATURES."""
     importance = compared = similar = agreement = disagreement = worst = agreeing = 0.0
+    code_found = code_absent = 0.0
     key = key_similar = key_contained = key_conflict = 0.0
     dates_agree = dates_disagree = names_agree = names_disagree = codes_agree = codes_disagree = 0.0
     for field in range(cells.shape[1]):
         x, y, weight = cells[x_record, field], cells[y_record, field], fields[field, layout.IMPORTANCE]
         importance += weight
+        for side in range(2 if weight > 0 and fields[field, layout.KIND] <= layout.CODE else 0):
+            value = y if side else x  # a model or serial number counts wherever the other record has it
+            if value >= 0 and values[value, layout.DIGIT_MASS] > 0.3 * values[value, layout.GRAM_MASS]:
+                length = spans[value + 1, layout.FIRST_LETTER] - spans[value, layout.FIRST_LETTER]
+                if 5 <= length <= 20 and weight > 0.8:
+                    absent = 0.0 if x == y else found[field, side, _GRAMS_NOWHERE]
+                    code_found = max(code_found, values[value, layout.SURPRISE] * max(0.0, 1 - absent / 2))
+                    code_absent = max(code_absent, weight * min(1.0, absent / 2))
         if min(x, y) < 0 or weight == 0:
             continue
         level, similarity, containment, conflict = EQUAL, 1.0, 1.0, 0.0
@@ -393,4 +410,4 @@ def _sum_up(
     row[21], row[22] = key, compared / (importance + 1e-9)
     row[23], row[24], row[25], row[26] = dates_agree, dates_disagree, names_agree, names_disagree
     row[27], row[28], row[29] = codes_agree, codes_disagree, agreeing
-    row[32] = min(totals[0, _WORD_MASS], totals[1, _WORD_MASS])
+    row[30], row[31] = code_found, code_absent

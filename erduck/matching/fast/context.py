@@ -14,17 +14,16 @@ from erduck.tables import Floats, Ints
 
 FLOOR = -7.0  # log-odds below which a pair is dropped, and is no rival
 
-_CARRIED = ["table_size", "fields", "words", "compared", "key_compared"]
-_CARRIED_ROWS = [[*comparison.FEATURES].index(name) for name in _CARRIED]
-_SHARED = {"alone": 1, "likeness": 1, "matched": 1, "typical_match": 0, "typical_miss": 0, "above_misses": 1}
+_CARRIED = ["compared", "key_compared"]
+_SHARED = {"alone": 1, "likeness": 1, "matched": 1, "above_misses": 1, "rise": 1, "small": 0}
 _SHARED |= dict.fromkeys(_CARRIED, 0)
 LINK_FEATURES = _SHARED | {
     "query_rival": -1, "other_rival": -1, "query_lead": 1, "other_lead": 1, "query_taken": -1, "other_taken": -1,
-    "query_repeats": 0, "other_repeats": 0, "other_matched": 1,
+    "query_repeats": 0, "other_repeats": 0, "other_matched": 1, "decisive": 1, "excess": 1, "mutual": 1,
 }  # fmt: skip
 WITHIN_FEATURES = _SHARED | {
     "rival_most": 0, "rival_least": 0, "lead_most": 1, "lead_least": 1, "support": 1, "support_most": 1,
-    "support_least": 1, "apart_most": -1, "apart_least": -1, "cluster_size": 0,
+    "support_least": 1, "apart_most": -1, "apart_least": -1, "cluster_size": 0, "typical_likeness": 0,
 }  # fmt: skip
 
 
@@ -56,11 +55,11 @@ class Context(NamedTuple):
     above_misses: Floats  # by step of `alone`: how far best pairs outnumber the runners-up that score as well
 
     def features(self, sheet: Sheet) -> Floats:
-        x, y, likeness = sheet.x, sheet.y, _likeness(sheet)
+        x, y, likeness = sheet.x, sheet.y, sheet.comparison.likeness()
         rivals = [self.alone.rival(x, y) / 4, self.alone.rival(y, x) / 4]
         leads = [np.tanh(4 * (likeness - self.likeness.rival(*ends))) for ends in ((x, y), (y, x))]
         named = {"alone": sheet.alone / 4, "likeness": likeness, "above_misses": self.above_misses[_step(sheet.alone)]}
-        named |= {name: sheet.comparison.features[row] for name, row in zip(_CARRIED, _CARRIED_ROWS, strict=True)}
+        named |= {name: sheet.comparison.feature(name) for name in _CARRIED}
         if self.graph is None:
             named |= {
                 "query_rival": rivals[0],
@@ -89,13 +88,12 @@ def survey(sheet: Sheet, queries: slice, others: slice, records: int) -> Context
     """`queries` and `others` are the two sides' records, and equal within one table."""
     alone = best_of(sheet, sheet.alone, records, FLOOR)
     odds = best_of(sheet, sheet.odds, records, FLOOR)
-    likeness = best_of(sheet, _likeness(sheet), records, 0.1)
+    likeness = best_of(sheet, sheet.comparison.likeness(), records, 0.1)
     matched = probability(odds.first)
     sure = matched[queries]
-    summary = {
-        "matched": _log_odds_of_share(sure),
-        "typical_match": _mean(alone.first[queries], sure, 2.0) / 4,
-    }
+    steps = np.bincount(_step(sheet.alone), minlength=65)
+    summary = {"matched": _log_odds_of_share(sure), "small": 3 / np.sqrt(records + 4)}
+    summary["rise"] = float(np.log((steps[24:40].sum() + 2) / (steps[8:24].sum() + 4)) / 2)
     if queries == others:
         graph = likely_graph(sheet, records)
         missed = sheet.odds < 0
@@ -106,15 +104,17 @@ def survey(sheet: Sheet, queries: slice, others: slice, records: int) -> Context
         summary["other_matched"] = _log_odds_of_share(matched[others])
         for name, side in (("query_repeats", queries), ("other_repeats", others)):
             summary[name] = np.sqrt(_mean(probability(2 * (alone.second[side] - 1)), matched[side], 0.02))
-    summary["typical_miss"] = _mean(misses, sure, -4.0) / 4
     tails = [_tail(alone.first[queries], np.ones(len(sure))), _tail(misses, sure)]
+    summary["typical_likeness"] = 3 * _mean(likeness.first[queries], sure, 0.8)
+    if graph is None:
+        summary["decisive"] = _log_odds_of_share(probability(alone.first[queries] - alone.second[queries] - 3))
+        excess = (tails[0] - _tail(misses, np.ones(len(sure)))).max()
+        summary["excess"] = _log_odds_of_share(np.full(len(sure), excess))
+        partners = likeness.partner[queries]
+        lead = likeness.first[queries] - np.maximum(likeness.second[queries], likeness.second[partners])
+        mutual = (partners >= 0) & (likeness.partner[partners] == np.arange(queries.start, queries.stop))
+        summary["mutual"] = _log_odds_of_share(mutual * np.clip(lead * 20, 0, 1))
     return Context(alone, likeness, odds, graph, summary, (np.log(tails[0] / tails[1]) / 3).astype(np.float32))
-
-
-def _likeness(sheet: Sheet) -> Floats:
-    """The plain similarity of the whole records, which separates rivals that a network scores alike."""
-    grams_most, grams_least, words_most, words_least = sheet.comparison.features[:4]
-    return 0.7 * np.sqrt(grams_most * grams_least) + 0.3 * np.sqrt(words_most * words_least)
 
 
 def _mean(values: NDArray, weights: NDArray, usual: float) -> float:

@@ -16,7 +16,7 @@ from erduck.matching.fast.comparison import compare
 from erduck.matching.fast.context import FLOOR, survey
 from erduck.matching.fast.evidence import gather
 from erduck.matching.fast.graph import likely_graph
-from erduck.matching.fast.network import Network
+from erduck.matching.fast.network import Network, probability
 from erduck.matching.fast.sheet import Sheet, concatenate
 from erduck.options import Options
 from erduck.profiles import Task
@@ -70,7 +70,13 @@ class Rounds:
         if self.task.within:
             self._widen()
         sample = self.sheet.take(evenly(len(self.sheet.x), _SAMPLE))
-        self.adaptation = adapt(self.evidence, sample, np.ones(len(sample.x), np.float32), self._strangers)
+        trust, undecided = np.ones(len(sample.x), np.float32), np.zeros(len(sample.x), np.bool_)
+        if not self.task.within:
+            best = context.best_of(self.sheet, self.sheet.odds, len(self.task.cells), -np.inf)
+            undecided = best.partner[sample.x] == sample.y
+            second = best.second[sample.x] == sample.odds
+            trust = np.where(undecided, 1, probability(best.first[sample.x]) * second).astype(np.float32)
+        self.adaptation = adapt(self.evidence, sample, trust, undecided, self._strangers)
         return Step(f"alone_{number}", adaptation.FEATURES, self.adaptation.features, False)
 
     def take(self, step: Step, network: Network) -> None:
