@@ -1,11 +1,12 @@
 """Prints a Markdown table for each speed benchmark. docs/speed.md gives the method."""
 
 import argparse
+import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks.speed import functions, growth, knn, people, startup, tasks
-from benchmarks.speed.measure import Bench, python_query, run
+from benchmarks.speed.measure import Bench, run
 
 BENCHMARKS = {module.__name__.rpartition(".")[2]: module for module in (people, tasks, knn, startup, growth, functions)}
 
@@ -23,7 +24,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, help="keep generated inputs here for the next run")
     settings = vars(parser.parse_args())
     names = settings.pop("only")
-    run(python_query("FROM er_dedupe('t')", "CREATE TABLE t AS FROM (VALUES ('Ann Lee'), ('Anne Lee'))"))  # compile
+    run([sys.executable, Path(__file__).parents[2] / "examples" / "quickstart.py"])  # compiles the kernels
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(**settings | {"work": settings["work"] or Path(scratch)})
         bench.work.mkdir(parents=True, exist_ok=True)

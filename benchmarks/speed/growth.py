@@ -1,11 +1,12 @@
-"""Growth at ten times the size, less the time and memory of a two-row job"""
+"""Growth at ten times the size"""
 
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import duckdb
 
-from benchmarks.speed.measure import Bench, Row, Usage, literal, python_query
+from benchmarks.speed.measure import Bench, Row, Usage, literal
 
 # `entity` is shared by the two rows of a match. `draw` gives the same word for both, except one time in ten.
 _MACROS = """
@@ -17,6 +18,16 @@ _MACROS = """
         array_to_string(list_transform(range(words), lambda place: draw(id, entity, place, 50000)), ' ');
 """
 
+# Start-up would hide the growth, so a small job goes first and is not timed.
+_TIMED_JOB = """
+import sys, time, erduck
+con = erduck.connect()
+con.execute("SET enable_progress_bar = false; " + sys.argv[1])
+started = time.process_time()
+con.execute(sys.argv[2])
+print(time.process_time() - started)
+"""
+
 
 class Shape(NamedTuple):
     rows: int
@@ -25,7 +36,6 @@ class Shape(NamedTuple):
 
 def table(bench: Bench) -> Iterator[Row]:
     rows = bench.rows // 500
-    idle = _measure(bench, Shape(2, _columns(2)))
     cases = {
         "rows, with texts of 300 words": [Shape(n, "text(id, entity, 300) AS body") for n in (rows, 10 * rows)],
         "rows, with 100 columns": [Shape(n, _columns(100)) for n in (rows, 10 * rows)],
@@ -38,9 +48,9 @@ def table(bench: Bench) -> Iterator[Row]:
         yield {
             "ten times the": case,
             "rows per table": " to ".join(dict.fromkeys(f"{shape.rows:,}" for shape in shapes)),
-            "CPU s": f"{small.cpu - idle.cpu:.2f} to {large.cpu - idle.cpu:.2f}",
-            "peak MB": f"{small.peak_mb - idle.peak_mb:,.0f} to {large.peak_mb - idle.peak_mb:,.0f}",
-            "CPU ratio": f"{(large.cpu - idle.cpu) / max(small.cpu - idle.cpu, 0.01):.1f}",
+            "CPU s": f"{small.cpu:.2f} to {large.cpu:.2f}",
+            "peak MB": f"{small.peak_mb:,.0f} to {large.peak_mb:,.0f}",
+            "CPU ratio": f"{large.cpu / small.cpu:.1f}",
         }
 
 
@@ -63,4 +73,5 @@ def _measure(bench: Bench, shape: Shape) -> Usage:
         for number, side in enumerate("ab"):
             entities = f"SELECT 2 * range + {number} AS id, range + {number * shape.rows // 2} AS entity FROM numbers"
             con.execute(f"COPY (SELECT id, {shape.columns} FROM ({entities})) TO {literal(task / f'{side}.parquet')}")
-    return bench.median(python_query(bench.job(task)))
+    usage = bench.median([sys.executable, "-c", _TIMED_JOB, bench.job(bench.people(100)), bench.job(task)])
+    return usage._replace(cpu=float(usage.output.split()[-1]))
