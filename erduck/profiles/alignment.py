@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from erduck.arrays import to_flags
 from erduck.errors import ErduckError
-from erduck.profiles.columns import Column, plain_name
+from erduck.profiles.columns import Column
+from erduck.profiles.names import name_likeness
 from erduck.profiles.overlap import Overlap, overlap_in_likely_matches, resemblance
 from erduck.tables import Table
 
@@ -40,7 +41,7 @@ def align(a: list[Column], b: list[Column], pins: list[tuple[str, str]]) -> list
             for side, columns in enumerate((a, b)))  # fmt: skip
     if not a or not b:
         return groups + [Group([column], []) for column in a] + [Group([], [column]) for column in b]
-    alike, named = resemblance(a, b), _name_likeness(a, b)
+    alike, named = resemblance(a, b), name_likeness(a, b)
     twins = _best_first(alike + 0.2 * named, _LEAST_AFFINITY)
     if len(twins) == len(a) == len(b) and all(named[twin] == 1 for twin in twins):
         return groups + [Group([a[i]], [b[j]]) for i, j in twins]  # values and names agree, so no rows need matching
@@ -79,18 +80,6 @@ def _pinned(a: list[Column], b: list[Column], pins: list[tuple[str, str]]) -> li
         for target in dict.fromkeys(right for _, right in pins)
     ]
     return [group for group in groups if group.a or group.b]
-
-
-def _name_likeness(a: list[Column], b: list[Column]) -> NDArray[np.float64]:
-    """1 for the same name, and a half if one name begins or ends the other."""
-    left, right = (np.array([plain_name(column.name.split(".")[-1]) for column in side]) for side in (a, b))
-    left, right = left[:, None], right[None, :]
-    related = np.zeros((len(a), len(b)), np.bool_)
-    for whole, part in ((left, right), (right, left)):
-        related |= (np.strings.startswith(whole, part) | np.strings.endswith(whole, part)) & (
-            np.strings.str_len(part) > 2
-        )
-    return np.where(left == right, 1.0, 0.5 * related)
 
 
 def _best_first(affinity: NDArray[np.float64], least: float) -> list[tuple[int, int]]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from erduck.arrays import as_text, encode, join_texts, renumber, take, text_array, text_scalar, to_flags
+from erduck.arrays import as_text, encode, join_texts, renumber, take, text_scalar, to_flags
 from erduck.errors import ErduckError
 from erduck.profiles import nested
 from erduck.profiles.folding import fold, is_placeholder
@@ -41,11 +41,6 @@ class Column:
             return self
         codes, distinct = encode(values)
         return replace(self, codes=renumber(self.codes, codes), values=distinct)
-
-
-def plain_name(name: str) -> str:
-    """A column's name without case, accents, spaces or punctuation."""
-    return "".join(filter(str.isalnum, fold(text_array([name]))[0].as_py())) or name
 
 
 def is_binary(sql_type: str) -> bool:

@@ -87,7 +87,7 @@ def overlap_in_likely_matches(a: list[Column], b: list[Column]) -> Overlap:
                         place_in_a[i, j] += a_place
                         place_in_b[i, j] += b_place
     a_words, b_words = a_words[:, : len(a)], b_words[:, : len(b)]
-    doubt = 0.02 * len(a_rows) + 0.1
+    doubt = 0.02 * len(a_rows) + 0.5
     of_a, of_b = shared / (a_words.T @ (b_words > 0) + doubt), shared / ((a_words > 0).T @ b_words + doubt)
     return Overlap(of_a, of_b, place_in_a / np.maximum(shared, 1), place_in_b / np.maximum(shared, 1))
 

@@ -142,3 +142,10 @@ def test_contact_columns_are_pooled_only_where_values_cross():
     assert fields(phone=first, mobile=second) == [("mobile", "phone")]
     assert fields(phone=first, mobile=[number[::-1] for number in second]) == [("mobile",), ("phone",)]
     assert fields(payer=first, payee=second) == [("payee",), ("payer",)]
+
+
+def test_usual_names_align_columns_that_share_no_value():
+    a = table(Surname=["Okafor", "Li"], DOB=["1961-04-17", "1990-01-02"], Town=["Leeds", "Bad Salzuflen"])
+    b = table(city=["Rio de Janeiro"], last_name=["Featherstonehaugh"], birth_date=["2001-12-25"])
+    pairs = {field.a_columns + field.b_columns for field in prepare(a, b, Options()).fields}
+    assert pairs == {("Surname", "last_name"), ("DOB", "birth_date"), ("Town", "city")}
