@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 Relation = Literal["one_to_one", "many_to_one", "one_to_many", "many_to_many"]
 
+MOST_COLUMNS = 2_000  # of evidence, per table
+
 
 def option(default: Any, about: str, least: float | None = None, most: float | None = None) -> Any:
     return field(default=default, metadata={"about": about, "least": least, "most": most})

@@ -6,18 +6,26 @@
 CREATE OR REPLACE TEMP MACRO __er_checked(__reply) AS
 if(starts_with(__reply, '!'), error(__reply[2:]), __reply);
 
+CREATE OR REPLACE TEMP MACRO __er_as_text(__value) AS
+if(regexp_matches(typeof(__value), '^(STRUCT|MAP|TUPLE|VARIANT)|\]$'), to_json(__value)::VARCHAR, __value::VARCHAR);
+
 -- An id as text, such that 7, 7.0 and '7' agree.
 CREATE OR REPLACE TEMP MACRO __er_key(__value) AS
 if(regexp_matches(typeof(__value), '^(DOUBLE|FLOAT|DECIMAL)'),
-   regexp_replace(__value::VARCHAR, '(\.\d*[1-9])0+$|\.0+$', '\1'), __value::VARCHAR);
+   regexp_replace(__value::VARCHAR, '(\.\d*[1-9])0+$|\.0+$', '\1'), __er_as_text(__value));
 
 CREATE OR REPLACE TEMP MACRO __er_is_named_id(__column, __id) AS lower(__column) = lower(coalesce(__id, 'id'));
 
 -- customer_id, "Order Key", customerId or CustomerID, but neither paid nor MONKEY.
 CREATE OR REPLACE TEMP MACRO __er_is_like_a_key(__column, __id) AS
-__id IS NULL AND regexp_matches(__column, '(?i:(^|[^\pL])(id|key|uuid|guid))\s*$|\p{Ll}(Id|ID|Key)$');
+__id IS NULL AND regexp_matches(__column, '(?i:(^|[ _.-])(id|key|uuid|guid)) *$|[a-z0-9](Id|ID|Key)$');
 
--- The lists are JSON in lower case, so that an option of the wrong type binds and the job can say what is wrong.
+CREATE OR REPLACE TEMP MACRO __er_name(__table) AS coalesce(__table::VARCHAR, '__er_none');
+
+-- Column names as JSON in lower case, so that an option of the wrong type binds and the job can say what is wrong.
+CREATE OR REPLACE TEMP MACRO __er_names(__names, __exact, __align) AS
+if(__exact IS NULL AND __align IS NULL, lower(to_json(__names)), NULL);
+
 CREATE OR REPLACE TEMP MACRO __er_is_sent(__column, __only, __without) AS
 coalesce(json_contains(__only, to_json(lower(__column))), true)
 AND NOT coalesce(json_contains(__without, to_json(lower(__column))), false);
@@ -36,8 +44,8 @@ SELECT to_json(list(json_array(__er_t.column_name, __er_t.column_type,
                                __er_is_sent(__er_t.column_name, __only, __without)))) AS "schema"
 FROM (DESCRIBE FROM query_table(__table)) __er_t;
 
-CREATE OR REPLACE TEMP MACRO __er_as_text(__value) AS
-if(regexp_matches(typeof(__value), '^(STRUCT|MAP|TUPLE|VARIANT)|\]$'), to_json(__value)::VARCHAR, __value::VARCHAR);
+CREATE OR REPLACE TEMP MACRO __er_column_types(__table) AS TABLE
+SELECT list([__er_t.column_name, __er_t.column_type]) FROM (DESCRIBE FROM query_table(__er_name(__table))) __er_t;
 
 -- Rows leave as columns of text, the id last. Each gets a slot number, by which the result finds it again, so ids and
 -- rows keep their types. DuckDB stores `record` only if the query reads it.
@@ -71,10 +79,10 @@ FROM (SELECT __er_text('open', json_array(
     __function, __options, __schemas, current_connection_id(), current_query_id(), current_setting('threads')
     )::VARCHAR) AS reply) __er_t;
 
--- A row per row of the result. The endless range makes DuckDB poll once per chunk until there is a reply, and between
--- chunks it notices an interrupt. A recursive query would run as one task, during which Python misses a Ctrl-C.
+-- A row per row of the result. The endless table makes DuckDB poll once per chunk until there is a reply, and between
+-- chunks it notices an interrupt. Unlike range, repeat reports no progress, so DuckDB's own bar yields to erduck's.
 CREATE OR REPLACE TEMP MACRO __er_wait(__job, __rows_sent) AS TABLE
 SELECT __er_t.job, unnest(range(__er_checked(__er_t.reply)::BIGINT)) AS position
-FROM (FROM (SELECT __job AS job, __er_text('poll', __job, __rows_sent, __er_t.range) AS reply
-            FROM range(1_000_000_000_000_000) __er_t) __er_t
+FROM (FROM (SELECT __job AS job, __er_text('poll', __job, __rows_sent, __er_t.turn) AS reply
+            FROM repeat(0::BIGINT, 1_000_000_000_000_000) __er_t(turn)) __er_t
       WHERE __er_t.reply IS NOT NULL LIMIT 1) __er_t;

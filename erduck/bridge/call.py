@@ -10,7 +10,7 @@ from erduck.bridge.declarations import Function
 from erduck.bridge.inputs import Column, ListingInput, RecordsInput
 from erduck.bridge.parameters import ENGINE_OPTIONS, Listing, Option, Records, Sources, shown
 from erduck.errors import ErduckError
-from erduck.options import Options
+from erduck.options import MOST_COLUMNS, Options
 from erduck.tables import Ints, Pairs, Table
 
 
@@ -130,6 +130,11 @@ class Call:
 
         for table in tables:
             table.evidence = [column for column in table.columns if is_evidence(column)]
+            if len(table.evidence) > MOST_COLUMNS:
+                raise ErduckError(
+                    f"Table '{table.name}' has {len(table.evidence):,} columns, and the limit is {MOST_COLUMNS:,}. "
+                    "Name the ones to compare with columns :=."
+                )
             if not table.evidence:
                 raise ErduckError(
                     f"'{table.name}' has no column left to compare. {table.list_columns()} Name the evidence of every "

@@ -7,6 +7,7 @@ import weakref
 import duckdb
 import numpy as np
 import pyarrow as pa
+from duckdb.func import ARROW, SPECIAL
 
 from erduck.arrays import contiguous, to_arrow
 from erduck.bridge import interrupts
@@ -72,7 +73,7 @@ def _registered(cursor: duckdb.DuckDBPyConnection) -> Database:
     try:
         for name, returns in _SCALAR_FUNCTIONS.items():
             cursor.create_function(
-                name, database.function, None, returns, type="arrow", null_handling="special", side_effects=True
+                name, database.function, None, returns, type=ARROW, null_handling=SPECIAL, side_effects=True
             )
     except duckdb.CatalogException:  # another connection came first
         return databases[cursor.execute("SELECT __er_integer('database')").fetchall()[0][0]]

@@ -1,4 +1,4 @@
-"""Declaring a SQL function. Its macro's parameters, its checks, its comment and its reference entry follow from that."""
+"""Declaring a SQL function. Its parameters, checks, comment and reference entry follow from that."""
 
 import functools
 import importlib

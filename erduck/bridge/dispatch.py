@@ -4,7 +4,6 @@ import json
 import random
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import pyarrow as pa
 
@@ -36,10 +35,9 @@ class Dispatcher:
                 self._release(first[0].as_py(), len(first))
                 return pa.nulls(len(first), pa.int64())
             case "poll":
-                reply = self._reply(self._poll, first[0].as_py(), rest[0][0].as_py())
-                return pa.concat_arrays([reply, pa.nulls(len(first) - 1, reply.type)])
+                return _reply(len(first), lambda: self._poll(first[0].as_py(), rest[0][0].as_py()))
             case _:
-                return self._reply(self._open, first[0].as_py(), has_external_access())
+                return _reply(len(first), lambda: self._open(first, has_external_access()))
 
     def interrupt(self) -> None:
         for number in self.jobs.copy():
@@ -50,19 +48,11 @@ class Dispatcher:
             if job.query[0] == connection:
                 self._drop(number)
 
-    def _reply(self, operation: Callable[..., int | None], *arguments: Any) -> pa.Array:
-        try:
-            number = operation(*arguments)
-            return text_array([None if number is None else str(number)])
-        except (Exception, KeyboardInterrupt) as error:
-            return text_array(["!" + describe(error)])
-
     def _poll(self, number: int, rows_sent: int) -> int | None:
         """The result's row count, once there is one."""
         job = self._job(number)
         try:
-            if rows_sent != sum(table.count for table in job.call.inputs.values()):
-                raise RuntimeError("the job was started before all its rows arrived")
+            job.start(rows_sent)
             if not job.poll(self._poll_seconds):
                 return None
         except BaseException:
@@ -71,8 +61,13 @@ class Dispatcher:
         self._release(number, 0)
         return len(job.result[0])
 
-    def _open(self, request: str, external_access: bool) -> int:
-        name, arguments, schemas, connection, query, threads = json.loads(request)
+    def _open(self, requests: pa.Array, external_access: bool) -> int:
+        if len(requests) > 1:
+            raise ErduckError(
+                "An erduck function cannot run once per row, as in a correlated subquery or a lateral join. Store its "
+                "result in a table, or name it in a MATERIALIZED CTE, and join to that."
+            )
+        name, arguments, schemas, connection, query, threads = json.loads(requests[0].as_py())
         self._drop_abandoned(connection, query)
         number = random.SystemRandom().getrandbits(62)  # so that a restarted worker never mistakes an older job
         call = Call(declared()[name], arguments, schemas)
@@ -102,4 +97,14 @@ class Dispatcher:
 
     def _drop(self, number: int) -> None:
         if job := self.jobs.pop(number, None):
-            job.cancel()
+            job.close()
+
+
+def _reply(rows: int, operation: Callable[[], int | None]) -> pa.Array:
+    """A number or a fault as text in the first row, and NULL in the others."""
+    try:
+        number = operation()
+        text = None if number is None else str(number)
+    except (Exception, KeyboardInterrupt) as error:
+        text = "!" + describe(error)
+    return pa.concat_arrays([text_array([text]), pa.nulls(rows - 1, pa.large_string())])

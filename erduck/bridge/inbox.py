@@ -27,6 +27,9 @@ class Inbox:
         column, self._columns[number] = self._columns[number], _GrowingColumn()
         return column.finish()
 
+    def discard(self) -> None:
+        self._columns.clear()
+
 
 class _GrowingColumn:
     """Keeping the chunks and joining them at the end would take over three times the memory."""

@@ -8,12 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from erduck.arrays import contiguous, to_arrow, to_numpy
+from erduck.arrays import contiguous, to_arrow, to_flags, to_numpy
+from erduck.bridge.csv_files import check_header, is_csv
 from erduck.bridge.ids import in_id_order, keys
 from erduck.bridge.inbox import Inbox
 from erduck.bridge.parameters import Listing, listed, shown
 from erduck.errors import ErduckError
-from erduck.runtime import checkpoint, parallel_map
+from erduck.runtime import parallel_map
 from erduck.tables import Ints, Table
 
 
@@ -38,6 +39,8 @@ class RecordsInput(Inbox):
         self.name, self.columns, self._id_option = name, columns, id_option
         self._sent = [column for column in columns if column.is_sent]
         super().__init__(len(self._sent) + 1)
+        if reserved := [column.name for column in columns if column.name.lower().startswith("__er_")]:
+            raise ErduckError(f"Rename the column {shown(reserved[0])} of '{name}': erduck reserves the prefix __er_.")
         named = [column for column in columns if column.is_named_id]
         if named_id and not named:
             raise ErduckError(f"'{name}' has no column {shown(named_id)} to use as its id. {self.list_columns()}")
@@ -49,26 +52,35 @@ class RecordsInput(Inbox):
 
     def seal(self) -> None:
         ids = self.pop(-1)
-        id_type = self.id_column.type if self.id_column else "BIGINT"
+        evidence = set(self.evidence)
+        values = {column: self.pop(number) for number, column in enumerate(self._sent) if column in evidence}
+        self.discard()
+        self.slots = np.arange(self.count)
+        if is_csv(self.name) and self.count:
+            check_header(self.name, [column.name for column in self.columns])
+            if ids.null_count:  # a spreadsheet saves its empty rows as bare separators
+                self.slots = np.flatnonzero(np.any([to_flags(part.is_valid()) for part in (ids, *values.values())], 0))
+                ids = ids.take(to_arrow(self.slots))
         if ids.null_count:
             raise self._bad_id("a NULL")
+
+        id_type = self.id_column.type if self.id_column else "BIGINT"
         order, repeated = in_id_order(ids, id_type)
         if repeated is not None:
             raise self._bad_id(f"the value {shown(ids[repeated].as_py())} more than once")
-        self.slots = np.arange(len(ids)) if order is None else order
+        if order is not None:
+            ids, self.slots = ids.take(to_arrow(order)), self.slots[order]
+        is_moved = order is not None or len(ids) < self.count
+        self.ids, self.count = keys(ids, id_type), len(ids)
 
-        def ordered(values: pa.Array) -> pa.Array:
-            return values if order is None else values.take(to_arrow(order))
+        def in_order(column: Column) -> pa.Array:
+            return values.pop(column).take(to_arrow(self.slots)) if is_moved else values[column]
 
-        evidence = set(self.evidence)
-        wanted = [number for number, column in enumerate(self._sent) if column in evidence]
-        arrays = parallel_map(lambda number: ordered(self.pop(number)), wanted)
-        types = {self._sent[number].name: self._sent[number].type for number in wanted}
-        self.ids = keys(ordered(ids), id_type)
+        types = {column.name: column.type for column in values}
+        arrays = parallel_map(in_order, list(values))
         # Selecting from a table with the ids keeps the row count where there is no evidence.
         columns = pa.Table.from_arrays([*arrays, self.ids], [*types, ""]).select(range(len(arrays)))
         self.table = Table(self.name, columns, types)
-        self._columns.clear()
 
     def find(self, ids: pa.Array | pa.ChunkedArray) -> Ints:
         """The row of each id, or -1."""
@@ -110,7 +122,6 @@ class ListingInput(Inbox):
 
     def cast(self, column: str, kind: pa.DataType) -> pa.Array:
         """A column as pa.bool_(), pa.int64() or pa.float64()."""
-        checkpoint()
         try:
             return contiguous(self.texts[column].cast(kind))
         except pa.ArrowInvalid as error:

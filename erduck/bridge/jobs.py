@@ -30,36 +30,42 @@ class Job:
         self._progress = ProgressBar(call.function.name)
         self._error: BaseException | None = None
         self._ended = threading.Event()
-        self._is_started = self._is_sealed = False
+        self._is_started = self._is_sealed = self._is_closed = False
         self._silent_turns, self._patience = 0, _PATIENCE_TURNS
 
-    def _start(self) -> None:
-        self._run = Run(self._run.threads, self._run.external_access)
-        self._error, self._ended, self._silent_turns = None, threading.Event(), 0
-        threading.Thread(target=self._work, name="erduck-job", daemon=True).start()
-        threading.Thread(target=self._watch, args=(self._run, self._ended), name="erduck-watch", daemon=True).start()
+    def start(self, rows_sent: int) -> None:
+        """Only the first call counts."""
+        if not self._is_started:
+            if rows_sent != sum(table.count for table in self.call.inputs.values()):
+                raise RuntimeError("the job was started before all its rows arrived")
+            self._is_started = True
+            self._start_threads()
 
     def poll(self, seconds: float) -> bool:
-        """Start the work or wait briefly for it, and say whether the result is ready. Raises the job's fault."""
+        """Wait briefly, and say whether the result is ready. Raises the job's fault."""
         self._silent_turns = 0
-        if not self._is_started:
-            self._is_started = True
-            self._start()
         if not self._ended.wait(seconds):
             self._progress.update(self._run)
             return False
         self._progress.clear()
-        if isinstance(self._error, Cancelled):  # the query was only busy elsewhere
+        if isinstance(self._error, Cancelled) and not self._is_closed:  # the query was only busy elsewhere
             self._patience *= 8
-            self._start()
+            self._start_threads()
             return False
         if self._error:
             raise self._error
         return True
 
-    def cancel(self) -> None:
+    def close(self) -> None:
+        self._is_closed = True
         self._run.cancelled.set()
         self._progress.clear()
+
+    def _start_threads(self) -> None:
+        self._run = Run(self._run.threads, self._run.external_access)
+        self._error, self._ended = None, threading.Event()
+        threading.Thread(target=self._work, name="erduck-job", daemon=True).start()
+        threading.Thread(target=self._watch, args=(self._run, self._ended), name="erduck-watch", daemon=True).start()
 
     def _work(self) -> None:
         function = self.call.function
@@ -70,10 +76,12 @@ class Job:
                 result = function.work(self.call)
             self.result = [self._column(result, name, kind) for name, kind in function.returns.items()]
             self.unread = len(self.result[0])
+            self.call.inputs.clear()  # DuckDB needs the memory next, to join and sort
         except BaseException as error:
             traceback.clear_frames(error.__traceback__)  # they hold the job's working memory
             self._error = error
         finally:
+            pa.default_memory_pool().release_unused()
             self._ended.set()
 
     def _seal(self) -> None:

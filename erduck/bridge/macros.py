@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Iterable
 
 from erduck.bridge.declarations import Function, RowOf, declared
 from erduck.bridge.parameters import Listing, Option, Records, Sources
@@ -43,18 +44,12 @@ def _job(function: Function) -> str:
 
     Each reads the one before it, and only that orders the calls. Parameters shadow columns, hence the qualified names.
     """
-    options = "".join(f", '{name}', \"{name}\"" for name in function.parameters)
+    arguments = ", ".join(f"'{name}', \"{name}\"" for name in function.parameters)
     schemas = ", ".join(_schema(function, table) for table in function.tables)
-    counts = " + ".join(
-        ["0", *(f"(SELECT count(__er_t.slot) FROM __er_sent_{table.name} __er_t)" for table in function.tables)]
-    )
-    reads = {name: _read(number, kind) for number, (name, kind) in enumerate(function.returns.items())}
     steps = {
-        "job": f"FROM __er_open('{function.name}', json_object({options[2:]}), json_array({schemas}))",
+        "job": f"FROM __er_open('{function.name}', json_object({arguments}), json_array({schemas}))",
         **{f"sent_{table.name}": _send(function, table) for table in function.tables},
-        "result": f"""SELECT * EXCLUDE (job) FROM (SELECT __er_t.job, __er_t.position, {", ".join(f'{read} AS "{name}"' for name, read in reads.items())}
-            FROM __er_wait({_JOB}, {counts}) __er_t) __er_t
-            WHERE __er_integer('release', __er_t.job, {", ".join(f'__er_t."{name}"' for name in reads)}) IS NULL""",
+        "result": _result(function),
     }
     return ",\n".join(
         [
@@ -65,17 +60,11 @@ def _job(function: Function) -> str:
     )
 
 
-def _joinable(table: Records | Listing | Sources) -> str:
-    if isinstance(table, Records) and table.otherwise:
-        return f"query_table(if(\"{table.name}\" IS NULL, '__er_sent_{table.otherwise}', '__er_sent_{table.name}'))"
-    return f"__er_sent_{table.name}"
-
-
 def _schema(function: Function, table: Records | Listing | Sources) -> str:
     if isinstance(table, Listing):
-        return f"(SELECT list([__er_t.column_name, __er_t.column_type]) FROM (DESCRIBE FROM query_table({_named(table)})) __er_t)"
+        return f'(FROM __er_column_types("{table.name}"))'
     if isinstance(table, Sources):
-        return f"(SELECT list(__er_t.schema ORDER BY __er_t.number) FROM {_each_source(function, table, 'describe')} __er_t)"
+        return f"(SELECT list(s.schema ORDER BY s.number) FROM {_each_source(function, table, 'describe')} s)"
     return f"(FROM __er_describe({_record_arguments(function, table)}))"
 
 
@@ -84,38 +73,55 @@ def _send(function: Function, table: Records | Listing | Sources) -> str:
         return f"FROM {_each_source(function, table, 'send')}"
     if isinstance(table, Records):
         return f"FROM __er_send('{table.name}', {_record_arguments(function, table)})"
+    names = (*table.columns, *table.optional_columns)
+    keys = ", ".join(f'__er_key(__er_t."{name}")' for name in names)
     # The NULLs let a table without a column bind, so that the job can say which one is missing.
-    names = [f'"{name}"' for name in (*table.columns, *table.optional_columns)]
-    return f"""SELECT __er_integer('rows', {_JOB}, '{table.name}', {", ".join(f"__er_key(__er_t.{name})" for name in names)}) AS slot,
-        {", ".join(f"__er_t.{name}" for name in names)}
-        FROM (SELECT *, {", ".join(f"NULL AS {name}" for name in names)} FROM query_table({_named(table)})) __er_t"""
+    stand_ins = ", ".join(f'NULL AS "{name}"' for name in names)
+    return (
+        f"SELECT __er_integer('rows', {_JOB}, '{table.name}', {keys}) AS slot, {_qualified(names)} "
+        f'FROM (SELECT *, {stand_ins} FROM query_table(__er_name("{table.name}"))) __er_t'
+    )
 
 
-def _named(table: Records | Listing) -> str:
-    return f"coalesce(\"{table.name}\"::VARCHAR, '__er_none')"
-
-
-def _record_arguments(function: Function, table: Records) -> str:
-    id_column = f'coalesce("{table.id_option}"::VARCHAR, "id"::VARCHAR)'
-    return f"{_named(table)}, {id_column}, {_selection(function) if table.evidence else _NO_EVIDENCE}"
-
-
-_NO_EVIDENCE = "'[]', NULL"
-
-
-def _selection(function: Function) -> str:
-    """What may stay behind in DuckDB. Columns that must agree are needed even if they are not evidence."""
-    selection = ['lower(to_json("columns"))', 'lower(to_json("exclude"))']
-    if needs_all := " OR ".join(f'"{name}" IS NOT NULL' for name in ("exact", "align") if name in function.parameters):
-        selection = [f"if({needs_all}, NULL, {names})" for names in selection]
-    return ", ".join(selection)
-
-
-def _each_source(function: Function, table: Sources, step: str) -> str:
-    return f"""query(__er_{step}_each('{table.name}', to_json("{table.name}"), to_json("ids"), "id", {_selection(function)}))"""
+def _result(function: Function) -> str:
+    """Releasing a row depends on all its columns, so DuckDB cannot do it before it has read them."""
+    counts = [f"(SELECT count(__er_t.slot) FROM __er_sent_{table.name} __er_t)" for table in function.tables]
+    sent = " + ".join(counts) or "0::BIGINT"
+    reads = ", ".join(f'{_read(n, kind)} AS "{name}"' for n, (name, kind) in enumerate(function.returns.items()))
+    missing = " AND ".join(f'__er_t."{name}" IS NULL' for name in function.returns)
+    return (
+        f"SELECT * EXCLUDE (job) FROM (SELECT *, {reads} FROM __er_wait({_JOB}, {sent}) __er_t) "
+        f"__er_t WHERE __er_integer('release', __er_t.job, ({missing})::BIGINT) IS NULL"
+    )
 
 
 def _read(number: int, kind: RowOf | str) -> str:
     reader = {"BIGINT": "integer", "DOUBLE": "real"}.get("BIGINT" if isinstance(kind, RowOf) else kind, "text")
     cast = f"::{kind}" if reader == "text" else ""
     return f"__er_{reader}('read', __er_t.job, {number}::BIGINT, __er_t.position){cast}"
+
+
+def _joinable(table: Records | Listing | Sources) -> str:
+    if isinstance(table, Records) and table.otherwise:
+        return f"query_table(if(\"{table.name}\" IS NULL, '__er_sent_{table.otherwise}', '__er_sent_{table.name}'))"
+    return f"__er_sent_{table.name}"
+
+
+def _record_arguments(function: Function, table: Records) -> str:
+    selection = _selection(function) if table.evidence else "'[]', NULL"
+    return f'__er_name("{table.name}"), coalesce("{table.id_option}"::VARCHAR, "id"::VARCHAR), {selection}'
+
+
+def _each_source(function: Function, table: Sources, step: str) -> str:
+    arguments = f"'{table.name}', to_json(\"{table.name}\"), to_json(ids), id, {_selection(function)}"
+    return f"query(__er_{step}_each({arguments}))"
+
+
+def _selection(function: Function) -> str:
+    """Which columns may stay behind in DuckDB. None may if some must agree, whether they are evidence or not."""
+    exact, align = (name if name in function.parameters else "NULL" for name in ("exact", "align"))
+    return ", ".join(f'__er_names("{names}", {exact}, {align})' for names in ("columns", "exclude"))
+
+
+def _qualified(names: Iterable[str]) -> str:
+    return ", ".join(f'__er_t."{name}"' for name in names)

@@ -85,6 +85,7 @@ class Records:
     required: bool = True
     otherwise: str | None = None
     evidence: bool = True  # False sends only the ids
+    takes = "a table's name"
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,7 @@ class Listing:
     columns: tuple[str, ...]
     optional_columns: tuple[str, ...] = ()
     required: bool = True
+    takes = "a table's name"
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ class Sources:
     name: str
     about: str
     required: bool = True
+    takes = "a list of table names"
 
 
 Parameter = Option | Records | Listing | Sources

@@ -6,25 +6,28 @@ import time
 
 from erduck.runtime import Run
 
-_QUIET_SECONDS, _REDRAW_SECONDS, _BAR_WIDTH = 2.0, 0.1, 20
+_QUIET_SECONDS, _REDRAW_SECONDS, _PACE_SECONDS, _BAR_WIDTH = 2.0, 0.1, 0.5, 20
 
 
 class ProgressBar:
     def __init__(self, title: str) -> None:
         self._title, self._shown = title, 0
-        self._started = self._stage_started = self._drawn = time.monotonic()
-        self._stage = ""
+        self._started = self._drawn = time.monotonic()
+        self._stage, self._fraction = "", 0.0
+        self._origin = (self._started, 0.0)  # the time and fraction from which the pace is measured
 
     def update(self, run: Run) -> None:
         now, stage, fraction = time.monotonic(), run.stage, min(max(run.fraction, 0.0), 1.0)
-        if stage != self._stage:
-            self._stage, self._stage_started = stage, now
+        if stage != self._stage or fraction < self._fraction - 0.1:  # a stage may make several passes
+            self._origin = (now, fraction)
+        self._stage, self._fraction = stage, fraction
         if now - self._started < _QUIET_SECONDS or now - self._drawn < _REDRAW_SECONDS or not (width := _width()):
             return
         self._drawn, filled = now, round(fraction * _BAR_WIDTH)
         line = f"{self._title} {_clock(now - self._started)} [{'#' * filled:<{_BAR_WIDTH}}] {fraction:4.0%} {stage}"
-        if fraction > 0:
-            line += f", about {_clock((now - self._stage_started) * (1 - fraction) / fraction)} left"
+        seconds, done = now - self._origin[0], fraction - self._origin[1]
+        if seconds >= _PACE_SECONDS and done > 0:
+            line += f", about {_clock(seconds * (1 - fraction) / done)} left"
         self._write(line[: width - 1])
 
     def clear(self) -> None:

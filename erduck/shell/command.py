@@ -47,7 +47,9 @@ def _run_shell(arguments: list[str]) -> None:
         init.seek(0)
         os.set_inheritable(init.fileno(), True)
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the shell would inherit that
-        os.execv(shell, [shell, "-unsigned", "-init", f"/dev/fd/{init.fileno()}", *passed])
+        # Through /proc, the file reaches even a shell that a wrapper script starts with its descriptors closed.
+        descriptors = f"/proc/{os.getpid()}/fd" if sys.platform == "linux" else "/dev/fd"
+        os.execv(shell, [shell, "-unsigned", "-init", f"{descriptors}/{init.fileno()}", *passed])
 
 
 def _without_init_flags(arguments: list[str]) -> tuple[list[str], dict[str, str]]:

@@ -1,6 +1,6 @@
 """The messages between the extension and the worker. Everything is in 64-bit words of the machine's byte order.
 
-    request  word count | external access | type to return | rows | columns | the columns
+    request  word count | database | external access | type to return | rows | columns | the columns
     reply    word count | ANSWER or NOT_YET | one column
              word count | FAULT | a message
     column   DuckDB's type number | a validity bit per row | a number per row
@@ -24,6 +24,7 @@ WORD = struct.Struct("=Q")
 
 
 class Request(NamedTuple):
+    database: int
     external_access: bool
     returns: int
     columns: list[pa.Array]
@@ -33,8 +34,8 @@ def read_request(body: bytes) -> Request:
     """Read what follows the word count."""
     words = _Words(body)
     try:
-        external_access, returns, rows, count = (words.number() for _ in range(4))
-        request = Request(external_access == 1, returns, [_read_column(words, rows) for _ in range(count)])
+        database, external_access, returns, rows, count = (words.number() for _ in range(5))
+        request = Request(database, external_access == 1, returns, [_read_column(words, rows) for _ in range(count)])
         if words.position != len(body) or returns not in TYPES:
             raise ValueError("it does not end after its last column")
     except (ValueError, KeyError, OverflowError, pa.ArrowException) as error:

@@ -56,18 +56,20 @@ static bool read_column(const uint64_t *at, uint64_t words, Handle vector, uint6
     for (uint64_t row = 0; row < rows; row++) {
         uint64_t start = values[row], end = values[row + 1];
         if (start > end || end > 8 * (words - fixed)) return false;
-        if (is_valid(mask, row)) duckdb_vector_assign_string_element_len(vector, row, (char *)(at + fixed) + start, end - start);
+        if (is_valid(mask, row))
+            duckdb_vector_assign_string_element_len(vector, row, (char *)(at + fixed) + start, end - start);
     }
     return true;
 }
 
 static uint64_t *make_request(Handle info, Handle chunk, Handle result) {
-    uint64_t rows = duckdb_data_chunk_get_size(chunk), columns = duckdb_data_chunk_get_column_count(chunk), words = 4;
+    uint64_t rows = duckdb_data_chunk_get_size(chunk), columns = duckdb_data_chunk_get_column_count(chunk), words = 5;
     for (uint64_t column = 0; column < columns; column++)
         words += column_words(duckdb_data_chunk_get_vector(chunk, column), rows);
     uint64_t *request = calloc(1 + words, 8), *at = request;
     if (!request) return NULL;
-    *at++ = words, *at++ = duckdb_scalar_function_get_state(info) != NULL;
+    *at++ = words, *at++ = (uintptr_t)duckdb_scalar_function_get_extra_info(info);
+    *at++ = duckdb_scalar_function_get_state(info) != NULL;
     *at++ = type_of(result), *at++ = rows, *at++ = columns;
     for (uint64_t column = 0; column < columns; column++)
         at = write_column(at, duckdb_data_chunk_get_vector(chunk, column), rows);
@@ -87,7 +89,8 @@ static uint64_t *exchange(uint64_t *request, uint64_t *words) {
 }
 
 static void forward(Handle info, Handle chunk, Handle result) {
-    uint64_t words = 0, *request = make_request(info, chunk, result), *reply = request ? exchange(request, &words) : NULL;
+    uint64_t words = 0, *request = make_request(info, chunk, result);
+    uint64_t *reply = request ? exchange(request, &words) : NULL;
     if (!request) duckdb_scalar_function_set_error(info, "erduck ran out of memory.");
     else if (!reply) duckdb_scalar_function_set_error(info, WORKER_GONE);
     else if (reply[0] == FAULT) duckdb_scalar_function_set_error(info, (char *)(reply + 1));
@@ -107,7 +110,7 @@ static void note_external_access(Handle info) {
     duckdb_destroy_client_context(&context);
 }
 
-static bool add_function(Handle connection, const char *name, int returned_type) {
+static bool add_function(Handle connection, uintptr_t database, const char *name, int returned_type) {
     Handle function = duckdb_create_scalar_function();
     Handle any = duckdb_create_logical_type(TYPE_ANY), returned = duckdb_create_logical_type(returned_type);
     duckdb_scalar_function_set_name(function, name);
@@ -115,6 +118,7 @@ static bool add_function(Handle connection, const char *name, int returned_type)
     duckdb_scalar_function_set_return_type(function, returned);
     duckdb_scalar_function_set_special_handling(function);
     duckdb_scalar_function_set_volatile(function);
+    duckdb_scalar_function_set_extra_info(function, (void *)database, NULL);
     duckdb_scalar_function_set_init(function, note_external_access);
     duckdb_scalar_function_set_function(function, forward);
     bool ok = duckdb_register_scalar_function(connection, function) == 0;
@@ -131,11 +135,15 @@ bool erduck_init_c_api(Handle info, Access *access) {
     Entry *const *entries = access->get_api(info, API_VERSION);
     Handle connection;
     if (!entries) return false;
-    memcpy(api, entries, sizeof api);
+    static uintptr_t databases;  // one worker serves all that the process loads the extension into
+    lock();
+    uintptr_t database = ++databases;
+    if (database == 1) memcpy(api, entries, sizeof api);
+    unlock();
     if (duckdb_connect(*access->get_database(info), &connection)) return false;
-    bool ok = add_function(connection, "__er_text", TYPE_VARCHAR) &&
-              add_function(connection, "__er_integer", TYPE_BIGINT) &&
-              add_function(connection, "__er_real", TYPE_DOUBLE);
+    bool ok = add_function(connection, database, "__er_text", TYPE_VARCHAR) &&
+              add_function(connection, database, "__er_integer", TYPE_BIGINT) &&
+              add_function(connection, database, "__er_real", TYPE_DOUBLE);
     duckdb_disconnect(&connection);
     if (!ok) access->set_error(info, "erduck's functions could not be registered");
     return ok;

@@ -17,7 +17,7 @@ EXTENSION = _PACKAGE / "shell" / "erduck.duckdb_extension"
 def loading_sql(keep_unsigned: bool = False) -> str:
     if not EXTENSION.exists():
         raise ErduckError(
-            "The shell needs erduck's small C extension, which could not be compiled when erduck was installed. Install "
+            "The shell needs erduck's C extension, which could not be compiled when erduck was installed. Install "
             "a C compiler (gcc, clang, or the Visual Studio build tools), then reinstall erduck with pip's options "
             "--force-reinstall --no-cache-dir. erduck.connect() in Python works without it."
         )

@@ -1,8 +1,10 @@
 """The process that the extension starts. It answers requests until its input closes, which is when the shell ends."""
 
+import contextlib
 import os
 import signal
 import sys
+from collections import defaultdict
 from typing import BinaryIO
 
 
@@ -13,10 +15,8 @@ def main() -> None:
     # No library may read the requests or print among the replies.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    try:
+    with contextlib.suppress(ConnectionError):  # the shell was killed
         serve(requests, replies)
-    except ConnectionError:  # the shell was killed
-        pass
     sys.stderr.flush()
     os._exit(0)  # without waiting for a job's threads
 
@@ -26,15 +26,22 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> None:
     from erduck.bridge.jobs import describe
     from erduck.shell import framing
 
-    dispatcher = Dispatcher(poll_seconds=0)
-    signal.signal(signal.SIGINT, lambda *_: dispatcher.interrupt())
+    dispatchers: dict[int, Dispatcher] = defaultdict(lambda: Dispatcher(poll_seconds=0))
+
+    def interrupt(*_: object) -> None:
+        for dispatcher in dispatchers.values():
+            dispatcher.interrupt()
+
+    def answer(request: framing.Request) -> bytes:
+        column = dispatchers[request.database].answer(request.columns, lambda: request.external_access)
+        is_waiting = request.columns[0][0].as_py() == "poll" and column.null_count == len(column)
+        return framing.answer(column, request.returns, framing.NOT_YET if is_waiting else framing.ANSWER)
+
+    signal.signal(signal.SIGINT, interrupt)
     while len(count := requests.read(8)) == 8:
         body = requests.read(8 * framing.WORD.unpack(count)[0])
         try:
-            request = framing.read_request(body)
-            column = dispatcher.answer(request.columns, lambda: request.external_access)  # noqa: B023
-            is_waiting = request.columns[0][0].as_py() == "poll" and column.null_count == len(column)
-            reply = framing.answer(column, request.returns, framing.NOT_YET if is_waiting else framing.ANSWER)
+            reply = answer(framing.read_request(body))
         except Exception as error:
             reply = framing.fault(describe(error))
         replies.write(reply)

@@ -45,8 +45,9 @@ def _with_unmatched(links: Scored, a_count: int, b_count: int, keep: str) -> Sco
 
 @table_function(
     "er_dedupe",
-    "Finds the duplicates in one table with no labels. A row per input row: id, entity_id, score (its best with another "
-    "row of the entity, NULL for a single row), the row as the struct record, and previous_id if previous is given.",
+    "Finds the duplicates in one table with no labels. A row per input row: id, entity_id, score (its best with "
+    "another row of the entity, NULL for a single row), the row as the struct record, and previous_id if previous is "
+    "given.",
     "SELECT id, entity_id, record.name FROM er_dedupe('customers')",
     [
         Records("t", "The table."),
