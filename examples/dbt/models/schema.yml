@@ -1,0 +1,7 @@
+models:
+  - name: customer_accounts
+    columns:
+      - name: customer_id
+        data_tests: [unique, not_null]
+      - name: account_id
+        data_tests: [unique, not_null]
