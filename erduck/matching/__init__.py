@@ -3,15 +3,14 @@
 from erduck.matching.protocol import Matcher
 from erduck.options import Options
 from erduck.profiles import Task
-from erduck.tables import Labels
 
 
-def open_matcher(task: Task, options: Options, labels: Labels | None = None) -> Matcher:
+def open_matcher(task: Task, options: Options) -> Matcher:
     """The matcher that the options name, fitted to the task. Only its own modules are imported."""
     if options.matcher == "fast":
         from erduck.matching.fast.matcher import FastMatcher
 
-        return FastMatcher(task, options, labels)
+        return FastMatcher(task, options)
     if options.matcher == "zeroer":
         from erduck.matching.zeroer import open_zeroer
 

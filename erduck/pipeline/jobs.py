@@ -20,7 +20,7 @@ def fit(a: Table, b: Table | None, options: Options, labels: Labels | None = Non
     stage("profiling")
     task = prepare(a, b, options)
     lessons = record_labels(task, labels)
-    matcher = open_matcher(task, options, lessons)
+    matcher = open_matcher(task, options)
     return task, matcher if lessons is None else TaughtMatcher(task, matcher, options, lessons)
 
 
