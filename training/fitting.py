@@ -8,13 +8,13 @@ import torch
 from erduck.matching.fast.network import Network
 from erduck.tables import Floats
 
-_WIDTHS = (int(os.environ.get("W1", 24)), int(os.environ.get("W2", 12)), 1)
-_STEPS = int(os.environ.get("STEPS", 1500))
 _BATCH = 512
 
 
-def fit_network(features: Floats, is_match: Floats, weights: Floats, signs: list[int], seed: int) -> Network:
+def fit_network(features: Floats, is_match: Floats, weights: Floats, tasks, signs: list[int], seed: int) -> Network:
     """`features` has a row per example. The output never moves against a feature's sign."""
+    _WIDTHS = (int(os.environ.get("W1", 24)), int(os.environ.get("W2", 12)), 1)
+    _STEPS = int(os.environ.get("STEPS", 1500))
     torch.manual_seed(seed)
     torch.set_num_threads(1)
     centre, spread = features.mean(axis=0), np.maximum(features.std(axis=0), 0.2)
@@ -26,6 +26,8 @@ def fit_network(features: Floats, is_match: Floats, weights: Floats, signs: list
     for layer, sign in zip(layers, required, strict=True):
         layer.weight.data = torch.where(sign == 0, layer.weight.data, layer.weight.data.abs() * sign)
     parameters = [parameter for layer in layers for parameter in layer.parameters()]
+    tasks = torch.from_numpy(tasks); offsets = torch.zeros(int(tasks.max()) + 1, requires_grad=True); parameters.append(offsets)
+    OFF = float(os.environ.get('OFF', 0))
     optimiser = torch.optim.AdamW(parameters, weight_decay=float(os.environ.get("WD", 0.05)), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=_STEPS, pct_start=0.1)
     draws = np.random.default_rng(seed).choice(len(weights), (_STEPS, _BATCH), p=weights / weights.sum(dtype=np.float64))
@@ -35,7 +37,10 @@ def fit_network(features: Floats, is_match: Floats, weights: Floats, signs: list
         values = inputs[batch] + jitter[step % (7 * _BATCH) :][:_BATCH]
         for layer, flip in zip(layers, flips, strict=False):
             values = torch.relu(layer(values) * flip) * flip
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(layers[2](values)[:, 0], targets[batch])
+        EPS = float(os.environ.get('EPS', 0.0))
+        z = layers[2](values)[:, 0]
+        t = targets[batch]
+        loss = -(t * torch.nn.functional.logsigmoid(z) + (1 - t) * torch.log(EPS + 1e-9 + (1 - EPS) * torch.sigmoid(-z))).mean()
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

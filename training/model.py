@@ -7,14 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from erduck.matching.fast.network import Model, probability
-from erduck.matching.fast.rounds import ROUNDS, Rounds, Step
+from erduck.matching.fast.rounds import TURNS, Rounds, Step
 from erduck.matching.fast.sheet import Sheet
+from erduck.matching.fast.workspace import Workspace
 from erduck.options import Options
 from erduck.profiles import prepare
 from erduck.tables import Flags, Floats, Ints, Pairs
 from training.fitting import fit_network
 from training.tasks import Labelled
 
+import os
+E = lambda k, d: float(os.environ.get(k, d))
 _EXAMPLES = 2_000  # per task and network
 
 
@@ -34,26 +37,30 @@ def lesson_of(task: Labelled) -> Lesson:
     prepared = prepare(task.a, task.b, Options())
     sides = [prepared.a_records] if prepared.within else [prepared.a_records, prepared.b_records]
     firsts = [rows[records >= 0] for records, rows in (np.unique(side, return_index=True) for side in sides)]
-    return Lesson(task, Rounds(prepared, Options()), np.concatenate(firsts))
+    space = Workspace(prepared, Options())
+    return Lesson(task, Rounds(space, space.candidates()), np.concatenate(firsts))
 
 
 def train(lessons: list[Lesson], seed: int) -> Model:
     rng = np.random.default_rng(seed)
     lessons = [Lesson(lesson.task, copy(lesson.rounds), lesson.rows) for lesson in lessons if len(lesson.rounds.found.a)]
-    family_sizes = Counter(lesson.task.family for lesson in lessons)
+    family_sizes = Counter(lesson.task.family for lesson in lessons if lesson.task.name != 'tiny')
     model: Model = {}
-    for turn in range(2 * ROUNDS):
+    for turn in range(len(TURNS)):
         steps = [lesson.rounds.next_step() for lesson in lessons]
         examples = defaultdict(list)
         for lesson, step in zip(lessons, steps, strict=True):
             sheet = lesson.rounds.sheet if turn else lesson.rounds.judge(_some(lesson.rounds.found, rng))
             if len(sheet.x):
                 features, is_match, weights = _examples(lesson, step, sheet, rng)
-                examples[step.name].append((features, is_match, weights / family_sizes[lesson.task.family] ** 0.7))
+                examples[step.name].append((features, is_match, weights * {'whole': E('WH', 4), 'sparse': E('SP', 2), 'tiny': E('TINY', 1)}.get(lesson.task.name, 1) / family_sizes[lesson.task.family] ** 0.7, np.full(len(weights), len(examples[step.name]))))
         for name, parts in examples.items():
             signs = next(step.signs for step in steps if step.name == name)
-            features, is_match, weights = map(np.concatenate, zip(*parts, strict=True))
-            model[name] = fit_network(features, is_match, weights, [*signs.values()], seed)
+            features, is_match, weights, tasks = map(np.concatenate, zip(*parts, strict=True))
+            gone = [i for i, n in enumerate(signs) if n in os.environ.get('DROP', '').split(',') or f'{name}.{n}' in os.environ.get('DROP', '').split(',')]
+            features[:, gone] = 0
+            model[name] = fit_network(features, is_match, weights, tasks, [*signs.values()], seed)
+            model[name].first[:, gone] = 0
         for lesson, step in zip(lessons, steps, strict=True):
             lesson.rounds.take(step, model[step.name])
     return model
@@ -70,5 +77,7 @@ def _examples(lesson: Lesson, step: Step, sheet: Sheet, rng: np.random.Generator
     interest = np.where(is_match, 1, np.clip(10 * probability(sheet.alone), 0.1, 1))
     chance = np.minimum(interest * _EXAMPLES / interest.sum(), 1)
     chosen = np.flatnonzero(rng.random(len(chance)) < chance)
-    weights = 1 / chance[chosen] / (is_match.sum() + 0.02 * len(sheet.x) + 10)
+    weights = 1 / chance[chosen] / (E('POS', 1) * is_match.sum() + E('REC', 0.2) * lesson.rounds.space.task.a_count * lesson.rounds.space.task.b_count / (lesson.rounds.space.task.a_count + lesson.rounds.space.task.b_count) * 2 + 10)
+    weights *= np.where(is_match[chosen], E('PW', 1), 1)
+    weights *= E('GEN', 1) if lesson.task.family.startswith('generated') else 1
     return step.features(sheet.take(chosen)).T, is_match[chosen].astype(np.float32), weights

@@ -29,14 +29,14 @@ class Labelled:
         return np.isin(_keys(pairs), _keys(self.matches))
 
     def match_count(self) -> int:
-        return len(self.matches.a) if self.matches is not None else _pairs_within(np.asarray(self.clusters))
+        return len(self.matches.a) if self.matches is not None else pairs_within(np.asarray(self.clusters))
 
     def link_f1(self, links: Pairs) -> float:
         return _f1(int(self.is_match(links).sum()), len(links.a), self.match_count())
 
     def cluster_f1(self, entities: NDArray) -> float:
         both = np.unique(entities, return_inverse=True)[1].astype(np.int64) << 32 | np.asarray(self.clusters)
-        return _f1(_pairs_within(both), _pairs_within(entities), self.match_count())
+        return _f1(pairs_within(both), pairs_within(entities), self.match_count())
 
 
 def task_folders(data: Path) -> list[Path]:
@@ -67,7 +67,7 @@ def _keys(pairs: Pairs) -> NDArray[np.int64]:
     return pairs.a.astype(np.int64) << 32 | pairs.b
 
 
-def _pairs_within(groups: NDArray) -> int:
+def pairs_within(groups: NDArray) -> int:
     sizes = np.unique(groups, return_counts=True)[1]
     return int((sizes * (sizes - 1) // 2).sum())
 

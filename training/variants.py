@@ -1,11 +1,14 @@
 """Makes many training tasks from few: other sizes, overlaps, duplicate rates and columns, and the other kind of job."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from erduck.arrays import join_texts
 from erduck.clustering import cluster_entities
-from erduck.generators import DOMAINS, dedupe_task, link_task
+from erduck.generators import DOMAINS, dedupe_task, in_ideographs, link_task
 from erduck.profiles import stack
 from erduck.tables import Pairs, Scored, Table
 from training.tasks import Labelled
@@ -34,23 +37,31 @@ def resampled(task: Labelled, count: int, rng: Rng) -> list[Labelled]:
             variant = _split(task, rows, entities, rng)
         else:
             variant = Labelled("", task.family, _rows(task.a, rows), clusters=entities[rows])
-        variants.append(_fewer_columns(variant, rng) if number > 1 and rng.random() < 0.3 else variant)
+        variant = replace(variant, name={0: 'whole', 1: 'sparse'}.get(number, ''))
+        change = rng.random() if number > 1 else 1
+        variants.append(_fewer_columns(variant, rng) if change < 0.2 else _one_column(variant) if change < 0.4 else variant)
     return variants
 
 
 def generated(count: int, rng: Rng) -> list[Labelled]:
-    variants = []
-    for domain in DOMAINS:
-        for number in range(count * (2 if domain == "people" else 1)):
-            rows, seed = max(2, _size(rng) // 2), int(rng.integers(1 << 30))
-            share, noise = _share_kept(rng) * rng.uniform(0.5, 1), rng.choice([0.3, 1, 1, 2])
-            if number % 2:
-                a, b, matches = link_task(domain, rows, seed, share, noise)
-                variants.append(Labelled("", f"generated {domain}", Table("a", a), Table("b", b), matches))
-            else:
-                table, clusters = dedupe_task(domain, 2 * rows, seed, 0.6 * share, int(rng.choice([2, 3, 5, 12])), noise)
-                variants.append(Labelled("", f"generated {domain}", Table("t", table), clusters=clusters))
-    return variants
+    """For each domain, tasks of ordinary size and twice as many tiny ones, since a first try is tiny."""
+    domains = [*DOMAINS, "people", "products"]
+    sizes = [(domain, tiny) for domain in domains for tiny in (False, True, True) for _ in range(count)]
+    return [_generate(domain, int(rng.integers(2, 15)) if tiny else _size(rng) // 2 + 15, rng) for domain, tiny in sizes]
+
+
+def _generate(domain: str, rows: int, rng: Rng) -> Labelled:
+    seed, noise = int(rng.integers(1 << 30)), rng.choice([0.3, 1, 1, 2])
+    share = _share_kept(rng) * rng.uniform(0.5, 1) if rows >= 15 else rng.uniform(0, 1)
+    crowding = {"relatives": rng.uniform(0.6, 0.95)} if rng.random() < 0.3 else {}
+    script = in_ideographs if rng.random() < 0.1 else lambda table: table
+    name, family = "tiny" if rows < 15 else "", f"generated {domain}"
+    if rng.random() < 0.5:
+        a, b, matches = link_task(domain, rows, seed, share, noise, **crowding)
+        return Labelled(name, family, Table("a", script(a)), Table("b", script(b)), matches)
+    largest = int(rng.choice([2, 3, 5, 20]))
+    table, clusters = dedupe_task(domain, 2 * rows, seed, share * (1 - 1 / largest), largest, noise, **crowding)
+    return Labelled(name, family, Table("t", script(table)), clusters=clusters)
 
 
 def _size(rng: Rng) -> int:
@@ -109,7 +120,14 @@ def _fewer_columns(task: Labelled, rng: Rng) -> Labelled:
     def without(table: Table) -> Table:
         return Table(table.name, table.columns.select([n for n in table.columns.column_names if n not in gone]))
 
-    return Labelled("", task.family, without(task.a), task.b and without(task.b), task.matches, task.clusters)
+    return replace(task, a=without(task.a), b=None if task.b is None else without(task.b))
+
+
+def _one_column(task: Labelled) -> Labelled:
+    def joined(table: Table) -> Table:
+        return Table(table.name, pa.table({"text": join_texts(table.columns.columns, ", ")}))
+
+    return replace(task, a=joined(task.a), b=None if task.b is None else joined(task.b))
 
 
 def _rows(table: Table, rows: NDArray) -> Table:

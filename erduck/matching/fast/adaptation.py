@@ -22,14 +22,9 @@ _ADAPTED = {
 FEATURES = comparison.FEATURES | _ADAPTED
 
 # What is usual for each level, for text and for numbers, among matches and among strangers.
-_IN_MATCHES = np.array(
-    [[0, 45, 5, 8, 9, 7, 5, 3, 2, 2, 5, 0.1, 0.1, 0.1, 6, 2], [0, 65, 2, 2, 2, 2, 3, 5, 5, 2, 2, 2, 2, 3, 0.1, 0.1]]
-)
+_IN_MATCHES = np.array([[0, 45, 5, 0.1, 6, 2, 8, 9, 7, 5, 3, 2, 2, 5], [0, 65, 5, 2, 2, 2, 2, 3, 2, 2, 2, 2, 3, 5]])
 _IN_STRANGERS = np.array(
-    [
-        [0, 1, 0.1, 0.1, 0.1, 0.2, 0.4, 1, 2, 5, 90, 0.1, 0.1, 0.1, 0.3, 0.3],
-        [0, 1, 0.1, 0.3, 1.5, 6, 20, 70, 0.1, 0.1, 0.1, 0.1, 0.2, 0.4, 0.1, 0.1],
-    ]
+    [[0, 1, 0.1, 0.1, 0.3, 0.3, 0.1, 0.1, 0.2, 0.4, 1, 2, 5, 90], [0, 1, 0.1, 0.1, 0.1, 0.1, 0.2, 0.4, 0.1, 0.3, 1.5, 6, 20, 70]]
 )
 _IMAGINED_PAIRS = 10
 
@@ -47,11 +42,12 @@ class Adaptation(NamedTuple):
     usual_drop: float
     scale: float
     mixture: Mixture
+    idle: Flags  # by field: matches are no more alike in it than strangers
 
     def features(self, sheet: Sheet) -> Floats:
         adapted = np.empty((len(_ADAPTED), len(sheet.x)), np.float32)
         adapted[-1] = self.mixture.log_ratio(sheet.comparison) / 4
-        _adapted_features(*self[:-1], *sheet.comparison[1:], probability(sheet.odds), adapted)
+        _adapted_features(*self[:-2], *sheet.comparison[1:], probability(sheet.odds), adapted)
         adapted[:5] = np.arcsinh(adapted[:5])
         adapted[6:8] = np.log1p(adapted[6:8])
         return np.concatenate([sheet.comparison.features, adapted])
@@ -80,14 +76,27 @@ def adapt(evidence: Evidence, sample: Sheet, trust: Floats, undecided: Flags, st
     _fit_contrast(details, likely, np.ones_like(trust), contrast, np.zeros(len(likely), np.float32), np.zeros((2, LEVELS)))
     mixture = fit_mixture(sample.comparison, evidence.fields[:, layout.IMPORTANCE], likely, trust, undecided)
     tables = (np.log(in_matches), np.log(in_strangers), oddness, contrast, reliability**2)
-    return Adaptation(*(table.astype(np.float32) for table in tables), dropped, seen, float(usual_drop), evidence.scale, mixture)
+    return Adaptation(*(table.astype(np.float32) for table in tables), dropped, seen, float(usual_drop), evidence.scale, mixture, _idle(details, matches, strangers))
+
+
+def _idle(details: NDArray[np.uint8], matches: Floats, strangers: NDArray[np.uint8]) -> Flags:
+    """Fields whose levels rank matches no higher than strangers, as with a random key or a tag of the source."""
+    counts = [_counts(details, matches)[:, EQUAL:], _counts(strangers, np.ones(len(strangers)))[:, EQUAL:]]
+    seen = np.minimum(*(count.sum(axis=1) for count in counts))
+    of_matches, of_strangers = (count / np.maximum(count.sum(axis=1, keepdims=True), 1e-9) for count in counts)
+    wins = (of_strangers * (np.cumsum(of_matches, axis=1) - of_matches / 2)).sum(axis=1)
+    mostly_equal = of_matches[:, 0] > 0.8  # what nearly all records share can still tell a few apart
+    return (seen >= 8) & (wins < 0.53 + 0.5 / np.sqrt(seen + 1)) & ~mostly_equal
+
+
+def _counts(details: NDArray[np.uint8], weights: NDArray) -> NDArray:
+    width = details.shape[1]
+    slots = details[:, :, LEVEL] + np.arange(width) * LEVELS
+    return np.bincount(slots.ravel(), np.repeat(weights, width), width * LEVELS).reshape(width, LEVELS)
 
 
 def _shares(details: NDArray[np.uint8], weights: NDArray, usual: NDArray) -> NDArray:
-    width = details.shape[1]
-    slots = details[:, :, LEVEL] + np.arange(width) * LEVELS
-    counts = np.bincount(slots.ravel(), np.repeat(weights, width), width * LEVELS).reshape(width, LEVELS)
-    counts = counts + _IMAGINED_PAIRS * usual / usual.sum(axis=1, keepdims=True)
+    counts = _counts(details, weights) + _IMAGINED_PAIRS * usual / usual.sum(axis=1, keepdims=True)
     counts[:, MISSING] = 1e-9
     return counts / counts.sum(axis=1, keepdims=True)
 

@@ -10,6 +10,7 @@ from erduck.filtering.index import Search, Tokens, build_index, search
 from erduck.filtering.join import unordered
 from erduck.matching.fast import evidence as layout
 from erduck.matching.fast.evidence import Evidence, Vocabulary, damping, gram_slot, slide
+from erduck.matching.fast.screening import screen
 from erduck.options import Options
 from erduck.profiles import Task
 from erduck.runtime import in_chunks
@@ -56,7 +57,8 @@ def find_candidates(task: Task, evidence: Evidence, vocabulary: Vocabulary, opti
     x, y = found.a + np.int32(queries.start), found.b + np.int32(indexed.start)
     same_group = groups[x] == groups[y] if options.exact else slice(None)  # hashes can collide
     pairs = Pairs(x[same_group], y[same_group])
-    return unordered(pairs) if task.within else pairs
+    pairs = unordered(pairs) if task.within else pairs
+    return screen(evidence, pairs) if plan.search.discount else pairs
 
 
 def _plan(evidence: Evidence, queries: int, within: bool, options: Options) -> _Plan:
@@ -76,7 +78,7 @@ def _plan(evidence: Evidence, queries: int, within: bool, options: Options) -> _
     if words < 6:
         return _Plan(5, keys, np.inf, settings)
     if large:
-        return _Plan(0, keys, 60, settings._replace(discount=0.5, least=0.025))
+        return _Plan(0, keys, 60, settings._replace(discount=0.5, least=0.02, always=options.k or 5))
     return _Plan(0, keys, np.inf, settings)
 
 

@@ -25,8 +25,9 @@ FEATURES = {
 }  # fmt: skip
 _FEATURE_COUNT = len(FEATURES)
 
-# A field's level. Those between EQUAL and CONTAINED are grades of similarity, or for numbers of closeness.
-MISSING, EQUAL, CONTAINED, ELSEWHERE, LEVELS = 0, 1, 14, 15, 16
+# A field's level; the lower, the more alike. For text the others are grades of similarity. Numbers and dates have
+# six grades of closeness with a typing error between them, and then six without.
+MISSING, EQUAL, CONTAINED, ELSEWHERE, LEVELS = 0, 1, 4, 5, 14
 LEVEL, SIMILARITY, SURPRISE = range(3)  # of `details`; the last two in 255ths
 LISTED_WORDS = 6
 
@@ -45,6 +46,10 @@ class Comparison(NamedTuple):
 
     def feature(self, name: str) -> Floats:
         return self.features[[*FEATURES].index(name)]
+
+    def amount(self, name: str) -> Floats:
+        """A feature that has no upper end, as it was before it was squashed."""
+        return np.square(np.square(self.feature(name) / 2 + 1)) - 1
 
     def likeness(self) -> Floats:
         """The plain similarity of the whole records, which separates rivals that a network scores alike."""
@@ -72,7 +77,7 @@ def compare(evidence: Evidence, pairs: Pairs, longest: int) -> Comparison:
 
 @subroutine
 def _grade(similarity: float) -> int:
-    return 2 if similarity > 0.99 else 3 + min(int((0.99 - similarity) * 7.5), 7)
+    return 2 if similarity > 0.99 else 6 + min(int((0.99 - similarity) * 7.5), 7)
 
 
 @subroutine
@@ -323,7 +328,7 @@ def _judge_field(
             similarity, mistyped = 0.8, True  # the same with a prefix or a suffix, such as a dialling code
         else:
             similarity = 0.25 if edits == 2 and longer >= 6 else 0.0
-        return 2 + band + 6 * mistyped, similarity, similarity, 0.0
+        return 2 + band + 6 * (not mistyped), similarity, similarity, 0.0
     x_mass, y_mass = values[x, layout.WORD_MASS] + 1e-9, values[y, layout.WORD_MASS] + 1e-9
     x_words, y_words = found[field, 0, _WORDS] / x_mass, found[field, 1, _WORDS] / y_mass
     similarity = 0.4 * np.sqrt(x_grams * y_grams) + 0.6 * np.sqrt(x_words * y_words)
@@ -355,7 +360,7 @@ def _sum_up(
     dates_agree = dates_disagree = names_agree = names_disagree = codes_agree = codes_disagree = 0.0
     for field in range(cells.shape[1]):
         x, y, weight = cells[x_record, field], cells[y_record, field], fields[field, layout.IMPORTANCE]
-        importance += weight
+        importance += weight * fields[field, layout.FILLED]
         for side in range(2 if weight > 0 and fields[field, layout.KIND] <= layout.CODE else 0):
             value = y if side else x  # a model or serial number counts wherever the other record has it
             if value >= 0 and values[value, layout.DIGIT_MASS] > 0.3 * values[value, layout.GRAM_MASS]:
@@ -407,7 +412,7 @@ def _sum_up(
     row[13] = (row[12] + 0.2) / (min(totals[0, _DIGIT_MASS], totals[1, _DIGIT_MASS]) + 0.4)
     row[14], row[15], row[16], row[17] = similar / (compared + 1e-9), agreement, disagreement, worst
     row[18], row[19], row[20] = key_similar / (key + 1e-9), key_contained / (key + 1e-9), key_conflict / (key + 1e-9)
-    row[21], row[22] = key, compared / (importance + 1e-9)
+    row[21], row[22] = key, min(1.0, compared / (importance + 1e-9))
     row[23], row[24], row[25], row[26] = dates_agree, dates_disagree, names_agree, names_disagree
     row[27], row[28], row[29] = codes_agree, codes_disagree, agreeing
     row[30], row[31] = code_found, code_absent

@@ -15,7 +15,7 @@ from erduck.tables import Floats, Ints
 FLOOR = -7.0  # log-odds below which a pair is dropped, and is no rival
 
 _CARRIED = ["compared", "key_compared"]
-_SHARED = {"alone": 1, "likeness": 1, "matched": 1, "above_misses": 1, "rise": 1, "small": 0}
+_SHARED = {"alone": 1, "likeness": 1, "matched": 1, "above_misses": 1}
 _SHARED |= dict.fromkeys(_CARRIED, 0)
 LINK_FEATURES = _SHARED | {
     "query_rival": -1, "other_rival": -1, "query_lead": 1, "other_lead": 1, "query_taken": -1, "other_taken": -1,
@@ -23,7 +23,7 @@ LINK_FEATURES = _SHARED | {
 }  # fmt: skip
 WITHIN_FEATURES = _SHARED | {
     "rival_most": 0, "rival_least": 0, "lead_most": 1, "lead_least": 1, "support": 1, "support_most": 1,
-    "support_least": 1, "apart_most": -1, "apart_least": -1, "cluster_size": 0, "typical_likeness": 0,
+    "support_least": 1, "apart_most": -1, "apart_least": -1, "cluster_size": 1,
 }  # fmt: skip
 
 
@@ -91,9 +91,7 @@ def survey(sheet: Sheet, queries: slice, others: slice, records: int) -> Context
     likeness = best_of(sheet, sheet.comparison.likeness(), records, 0.1)
     matched = probability(odds.first)
     sure = matched[queries]
-    steps = np.bincount(_step(sheet.alone), minlength=65)
-    summary = {"matched": _log_odds_of_share(sure), "small": 3 / np.sqrt(records + 4)}
-    summary["rise"] = float(np.log((steps[24:40].sum() + 2) / (steps[8:24].sum() + 4)) / 2)
+    summary = {"matched": _log_odds_of_share(sure)}
     if queries == others:
         graph = likely_graph(sheet, records)
         missed = sheet.odds < 0
@@ -105,7 +103,6 @@ def survey(sheet: Sheet, queries: slice, others: slice, records: int) -> Context
         for name, side in (("query_repeats", queries), ("other_repeats", others)):
             summary[name] = np.sqrt(_mean(probability(2 * (alone.second[side] - 1)), matched[side], 0.02))
     tails = [_tail(alone.first[queries], np.ones(len(sure))), _tail(misses, sure)]
-    summary["typical_likeness"] = 3 * _mean(likeness.first[queries], sure, 0.8)
     if graph is None:
         summary["decisive"] = _log_odds_of_share(probability(alone.first[queries] - alone.second[queries] - 3))
         excess = (tails[0] - _tail(misses, np.ones(len(sure)))).max()

@@ -22,7 +22,7 @@ GRAM_SLOTS = 1 << 16
 FIRST_WORD, FIRST_LETTER = range(2)  # of `spans`
 SURPRISE, GRAM_MASS, DIGIT_MASS, WORD_MASS, RAREST, RANK, MAGNITUDE, COUNT = range(8)
 WORD_ID, WORD_START, WORD_TRAITS, WORD_LETTERS = range(4)
-KIND, IMPORTANCE, KEY_SHARE, PERSONAL = range(4)
+KIND, IMPORTANCE, KEY_SHARE, PERSONAL, FILLED = range(5)
 
 _IMAGINED_RECORDS = 200  # mixed into every count, so that a tiny table falls back on what is usual
 _USUAL_LETTERS = 80  # a longer value counts as if it were this long
@@ -97,7 +97,7 @@ def _count(task: Task, values: Floats) -> None:
         if field.kind != "text":
             numbers = magnitudes(task.values[start:stop], field.kind)
             order = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
-            own[order, RANK] = (np.cumsum(counts[order]) - counts[order] / 2) / counts.sum()
+            own[order, RANK] = (np.cumsum(counts[order]) - counts[order] / 2) / max(counts.sum(), 1)
             own[:, MAGNITUDE] = numbers
 
 
@@ -126,7 +126,7 @@ def _vocabulary(split: Words, value_counts: Floats, records: int) -> tuple[Vocab
 
 
 def _describe_fields(task: Task, values: Floats, spans: Ints, words: Ints) -> Floats:
-    fields = np.zeros((len(task.fields), 4), np.float32)
+    fields = np.zeros((len(task.fields), 5), np.float32)
     named = np.append(0, np.cumsum(words[:, WORD_TRAITS] >> 2 > 0))
     for number, field in enumerate(task.fields):
         start, stop = task.value_starts[number : number + 2]
@@ -139,7 +139,7 @@ def _describe_fields(task: Task, values: Floats, spans: Ints, words: Ints) -> Fl
         key = (importance * filled) ** 2 * min(letters, 30) * (1 if field.kind == "text" else 0.3)
         with_name = (share * (np.diff(named[own[:, FIRST_WORD]]) > 0)).sum()
         personal = with_name > 0.2 and (share * np.diff(own[:, FIRST_WORD])).sum() < 3.6
-        fields[number] = ("text", "code", "quantity", "date").index(field.kind), importance, key, personal * with_name
+        fields[number] = ("text", "code", "quantity", "date").index(field.kind), importance, key, personal * with_name, filled
     # Surnames, streets and addresses borrow given names, so only the likeliest fields count as holding them.
     fields[:, PERSONAL] = fields[:, PERSONAL] > 0.6 * fields[:, PERSONAL].max(initial=0)
     return with_importance(fields, fields[:, IMPORTANCE])

@@ -30,7 +30,7 @@ class Graph(NamedTuple):
 
     def introductions(self) -> Pairs:
         """Pairs of records that both match a third."""
-        strong = self.likely > 0.5
+        strong = self.likely > 0.3
         centres, ends = np.repeat(np.arange(len(self.degrees)), np.diff(self.starts))[strong], self.neighbours[strong]
         ones, others = [ends[:0]], [ends[:0]]
         places = np.arange(len(ends))

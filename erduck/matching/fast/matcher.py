@@ -1,17 +1,20 @@
 """The default matcher."""
 
 import functools
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from erduck.matching.fast.comparison import LEVEL, MISSING, SIMILARITY
+from erduck.matching.fast.evidence import IMPORTANCE
 from erduck.matching.fast.network import Model, default_model, probability
-from erduck.matching.fast.rounds import ROUNDS, Rounds
+from erduck.matching.fast.rounds import TURNS, Rounds
+from erduck.matching.fast.workspace import Workspace
 from erduck.matching.relation import infer_relation
 from erduck.options import Options, Relation
 from erduck.profiles import Task
-from erduck.tables import Floats, Labels, Pairs, Scored
+from erduck.tables import Floats, Pairs, Scored
 
 
 class Explanation(NamedTuple):
@@ -24,35 +27,41 @@ class Explanation(NamedTuple):
 
 
 class FastMatcher:
-    def __init__(self, task: Task, options: Options, labels: Labels | None = None, model: Model | None = None) -> None:
+    def __init__(self, task: Task, options: Options, model: Model | None = None) -> None:
         self._task, self._options = task, options
-        self._rounds = Rounds(task, options)
-        model = model or default_model()
-        for _ in range(2 * ROUNDS):
-            step = self._rounds.next_step()
-            self._rounds.take(step, model[step.name])
+        self._rounds = _fit(task, options, model or default_model())
+        idle = self._rounds.adaptation.idle & (self._rounds.space.evidence.fields[:, IMPORTANCE] > 0)
+        if idle.any() and not idle.all():  # start again, since they also crowded out true candidates
+            task = replace(task, cells=np.where(idle, np.int32(-1), task.cells))
+            del self._rounds
+            self._rounds = _fit(task, options, model or default_model())
+        self._space = self._rounds.space
 
     def candidates(self) -> Scored:
         return self._candidates
 
     def score(self, pairs: Pairs) -> Floats:
-        return probability(self._rounds.judge(self._positions(pairs)).odds)
+        return probability(self._rounds.judge(self._space.positions(pairs)).odds)
 
     def relation(self) -> Relation:
         return self._relation
 
     def explain(self, pairs: Pairs) -> Explanation:
         """A field's effect is its Fellegi-Sunter weight, plus its share of what the network makes of them together."""
-        sheet = self._rounds.judge(self._positions(pairs))
+        sheet = self._rounds.judge(self._space.positions(pairs))
         details = sheet.comparison.details
         compared = details[:, :, LEVEL] != MISSING
         weights = self._rounds.adaptation.weights(details)
-        baseline = np.where(compared.any(axis=1), np.float32(-self._rounds.evidence.scale), sheet.alone)
+        baseline = np.where(compared.any(axis=1), np.float32(-self._space.evidence.scale), sheet.alone)
         sizes = (abs(weights) + 1e-3) * compared
         unexplained = sheet.alone - baseline - weights.sum(axis=1)
         effect = weights + sizes * (unexplained / np.maximum(sizes.sum(axis=1), 1e-9))[:, None]
         similarity = np.where(compared, details[:, :, SIMILARITY] / np.float32(255), np.float32(np.nan))
         return Explanation(similarity, effect, baseline, sheet.odds - sheet.alone)
+
+    def traits(self, pairs: Pairs) -> Floats:
+        """Pair by feature: what the last network that judges a pair alone has to go on."""
+        return self._rounds.adaptation.features(self._rounds.judge(self._space.positions(pairs))).T
 
     def field_weights(self) -> Floats:
         """Each field's share in telling matches from strangers."""
@@ -64,16 +73,18 @@ class FastMatcher:
     @functools.cached_property
     def _candidates(self) -> Scored:
         sheet = self._rounds.sheet
-        a, b = np.minimum(sheet.x, sheet.y), np.maximum(sheet.x, sheet.y) - np.int32(self._task.b_start)
-        return Scored(a, b, probability(sheet.odds))
+        return Scored(*self._space.records(sheet.pairs), probability(sheet.odds))
 
     @functools.cached_property
     def _relation(self) -> Relation:
         given = self._options.relation
         return infer_relation(self._task, self._candidates) if given == "auto" else given
 
-    def _positions(self, pairs: Pairs) -> Pairs:
-        a, b = pairs.a.astype(np.int32), (pairs.b + self._task.b_start).astype(np.int32)
-        if self._task.within:
-            return Pairs(np.minimum(a, b), np.maximum(a, b))
-        return Pairs(a, b) if self._rounds.a_queries else Pairs(b, a)
+
+def _fit(task: Task, options: Options, model: Model) -> Rounds:
+    space = Workspace(task, options)
+    rounds = Rounds(space, space.candidates())
+    for _ in TURNS:
+        step = rounds.next_step()
+        rounds.take(step, model[step.name])
+    return rounds

@@ -62,7 +62,7 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def probability(odds: NDArray) -> Floats:
-    return (0.5 + 0.5 * np.tanh(0.5 * odds)).astype(np.float32, copy=False)
+    return (1 / (1 + np.exp(-np.maximum(odds, -80)))).astype(np.float32, copy=False)
 
 
 @kernel

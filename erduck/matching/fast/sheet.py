@@ -29,3 +29,13 @@ def concatenate(sheets: list[Sheet]) -> Sheet:
     features, details, unshared = zip(*comparisons, strict=True)
     comparison = Comparison(np.concatenate(features, axis=1), np.concatenate(details), np.concatenate(unshared))
     return Sheet(np.concatenate(x), np.concatenate(y), comparison, np.concatenate(alone), np.concatenate(odds))
+
+
+def find(wanted: Pairs, among: Pairs) -> NDArray[np.intp]:
+    """Each wanted pair's place among the others, or -1."""
+    keys, known = (pairs.a.astype(np.int64) << 32 | pairs.b for pairs in (wanted, among))
+    if not len(known):
+        return np.full(len(keys), -1)
+    order = np.argsort(known, kind="stable")
+    places = order[np.minimum(np.searchsorted(known[order], keys), len(known) - 1)]
+    return np.where(known[places] == keys, places, -1)
