@@ -16,7 +16,6 @@ from erduck.profiles.spelling import Kind, respell
 from erduck.runtime import parallel_map
 from erduck.tables import Ints, Table
 
-MOST_COLUMNS = 2_000
 MOST_VALUE_BYTES = 16_000_000
 
 
@@ -50,11 +49,6 @@ def is_binary(sql_type: str) -> bool:
 
 def read_columns(table: Table) -> list[Column]:
     names = [name for name in table.columns.column_names if not is_binary(table.types.get(name, ""))]
-    if len(names) > MOST_COLUMNS:
-        raise ErduckError(
-            f"Table '{table.name}' has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}. "
-            "Name the ones to compare with columns :=."
-        )
     return [column for parts in parallel_map(lambda name: _read(table, name), names) for column in parts]
 
 

@@ -8,7 +8,8 @@ import duckdb
 import pytest
 from samples import create, links, people, rewrite
 
-from erduck.profiles.columns import MOST_COLUMNS, MOST_VALUE_BYTES
+from erduck.options import MOST_COLUMNS
+from erduck.profiles.columns import MOST_VALUE_BYTES
 from erduck.profiles.nested import MOST_DEPTH
 
 CAPPED = """
