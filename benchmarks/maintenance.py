@@ -58,7 +58,7 @@ def pairs_within(groups: NDArray) -> int:
 
 def measure_review(truth: Labelled, model: Model) -> Figures:
     task = prepare(truth.a, truth.b, OPTIONS)
-    first = FastMatcher(task, OPTIONS, None, model)
+    first = FastMatcher(task, OPTIONS, model=model)
     matcher: Matcher = first
     asked, labels = NO_PAIRS, None
     for _ in range(ROUNDS):
@@ -72,7 +72,7 @@ def measure_review(truth: Labelled, model: Model) -> Figures:
 
 def measure_estimate(truth: Labelled, model: Model) -> Figures:
     task = prepare(truth.a, truth.b, OPTIONS)
-    matcher = FastMatcher(task, OPTIONS, None, model)
+    matcher = FastMatcher(task, OPTIONS, model=model)
     actual, estimated = quality(truth, task, matcher, None), estimate(task, matcher, OPTIONS)._asdict()
     figures = {}
     for name in ("precision", "recall"):
@@ -87,8 +87,13 @@ def measure_ids(truth: Labelled, model: Model) -> Figures:
     count = len(truth.a)
     old = np.sort(np.random.default_rng(0).permutation(count)[: round(count / 1.1)]).astype(np.int32)
     before = dedupe(Table("old", truth.a.columns.take(old)), model).entity_id
-    after = carry_ids(dedupe(truth.a, model), Previous(old, before), truth.a).entity_id
-    return {"old rows that keep their id": 100 * float(np.mean(after[old] == before))}
+    task, previous = prepare(truth.a, None, OPTIONS), Previous(old, before)
+    matcher, figures = FastMatcher(task, OPTIONS, model=model), {}
+    for options in (OPTIONS, Options(inertia=0)):
+        after = carry_ids(find_entities(task, matcher, options, None, previous), previous, truth.a).entity_id
+        figures[f"ids kept, inertia {options.inertia}"] = 100 * float(np.mean(after[old] == before))
+        figures[f"F1, inertia {options.inertia}"] = truth.cluster_f1(after)
+    return figures
 
 
 def measure_sources(truth: Labelled, model: Model) -> Figures:
@@ -108,7 +113,7 @@ def measure_sources(truth: Labelled, model: Model) -> Figures:
 
 def dedupe(table: Table, model: Model) -> Entities:
     task = prepare(table, None, OPTIONS)
-    return find_entities(task, FastMatcher(task, OPTIONS, None, model), OPTIONS)
+    return find_entities(task, FastMatcher(task, OPTIONS, model=model), OPTIONS)
 
 
 MEASURES: dict[str, Callable[[Labelled, Model], Figures]] = {

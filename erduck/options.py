@@ -22,6 +22,9 @@ class Options:
     clustering: Literal["umc", "ec", "average", "components"] | None = option(
         None, "`umc` (the default) or `ec` for one-to-one links; `average` (the default) or `components` for entities."
     )
+    inertia: float = option(
+        0.5, "With `previous`, the log-odds that favour the earlier decision on a pair. 0 decides afresh.", 0, 10
+    )
     align: dict[str, str] | None = option(
         None, "Columns of a and of b that hold the same thing, such as `{'zip': 'postcode'}`, over what was inferred."
     )

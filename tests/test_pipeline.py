@@ -229,6 +229,17 @@ def test_the_larger_part_keeps_the_id_in_merges_and_splits():
     assert carried("", [], [-1], [7]) == []
 
 
+@pytest.mark.parametrize(("inertia", "expected"), [(0.5, [1, 1, 2, 3, 4, 4]), (0, [1, 2, 3, 3, 4, 4])])
+def test_close_calls_on_old_rows_keep_their_earlier_decision(inertia, expected):
+    scores = np.zeros((6, 6))
+    scores[0, 1], scores[2, 3], scores[4, 5], scores[1, 2] = 0.4, 0.6, 0.55, 0.1
+    task = prepare(table("abcdef"), None, Options())
+    previous = Previous(np.arange(5, dtype=np.int32), np.array([7, 7, 8, 9, 10]))
+    found = find_entities(task, KnownScores(task, scores), Options(inertia=inertia), None, previous)
+    assert found.entity_id.tolist() == expected
+    assert found.score[4] == np.float32(0.55)
+
+
 def test_a_retired_id_is_never_given_again():
     first = carried("ab", [1, 2], [], [])
     assert carried("a", [1], [0, -1], first) == first[:1]

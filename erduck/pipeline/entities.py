@@ -8,6 +8,7 @@ from erduck.errors import ErduckError
 from erduck.matching.protocol import Matcher
 from erduck.options import Options
 from erduck.pipeline.copies import Units, expand, marked
+from erduck.pipeline.identity import Previous, favour_previous
 from erduck.pipeline.labels import contradicted
 from erduck.profiles import Task
 from erduck.runtime import stage
@@ -30,7 +31,9 @@ def search_reach(options: Options) -> int:
     return max(64, options.k or 0) if options.matcher == "fast" else options.k or 5
 
 
-def find_entities(task: Task, matcher: Matcher, options: Options, labels: Labels | None = None) -> Entities:
+def find_entities(
+    task: Task, matcher: Matcher, options: Options, labels: Labels | None = None, previous: Previous | None = None
+) -> Entities:
     edges, copy_score = matcher.candidates(), copy_scores(task, matcher)
     stage("clustering")
     # A record too vague to match its own copies matches nothing else either. The extra flag serves record -1.
@@ -39,8 +42,9 @@ def find_entities(task: Task, matcher: Matcher, options: Options, labels: Labels
     units = Units.of(records, apart=_told_apart(records, labels))
     edges = _between_units(edges, copy_score, units)
     rules = None if labels is None else _on_units(labels, units)
+    weighed = edges if previous is None else favour_previous(edges, units, previous, options.inertia)
 
-    first = group(len(units.record), edges, entity_method(options), options.threshold, search_reach(options), rules)
+    first = group(len(units.record), weighed, entity_method(options), options.threshold, search_reach(options), rules)
 
     score = best_inside(first, edges)
     repeated = np.bincount(units.of_row) > 1

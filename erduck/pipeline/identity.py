@@ -12,6 +12,7 @@ from erduck.arrays import as_text, take, text_buffers, to_arrow, to_numpy
 from erduck.clustering import Entities, cluster_links
 from erduck.clustering.graph import pair_keys, pairs_of
 from erduck.errors import ErduckError
+from erduck.pipeline.copies import Units
 from erduck.runtime import notify
 from erduck.tables import Ints, Scored, Table
 
@@ -47,6 +48,18 @@ def read_previous(table: pa.Table) -> Previous:
         example = table["id"][repeated[np.argmin(rows[repeated])]].as_py()
         raise ErduckError(f"The previous table holds the id '{example}' more than once. Pass the output of one run.")
     return previous
+
+
+def favour_previous(edges: Scored, units: Units, previous: Previous, inertia: float) -> Scored:
+    """Tilt each pair of old rows towards its earlier decision, so that close calls do not flip from run to run."""
+    here = previous.row >= 0
+    old = np.full(len(units.record), -1, np.int32)
+    numbers = np.unique(previous.entity_id[here], return_inverse=True)[1].astype(np.int32)
+    np.maximum.at(old, units.of_row[previous.row[here]], numbers)
+    a, b = old[edges.a], old[edges.b]
+    tilted = edges.score * np.exp(np.where(a == b, np.float32(inertia), np.float32(-inertia)))
+    is_old = (a >= 0) & (b >= 0) & (inertia > 0)
+    return edges._replace(score=np.where(is_old, tilted / (tilted + (1 - edges.score)), edges.score))
 
 
 def carry_ids(entities: Entities, previous: Previous, table: Table) -> Entities:

@@ -33,7 +33,7 @@ def link(a: Table, b: Table, options: Options, labels: Labels | None = None) -> 
 def dedupe(table: Table, options: Options, labels: Labels | None = None, previous: Previous | None = None) -> Entities:
     entity_method(options)  # refuse a wrong method before the work
     task, matcher = fit(table, None, options, labels)
-    entities = find_entities(task, matcher, options, labels)
+    entities = find_entities(task, matcher, options, labels, previous)
     return entities if previous is None else carry_ids(entities, previous, table)
 
 

@@ -55,6 +55,7 @@ class _Rows:
             columns=("a_source", "a_id", "b_source", "b_id", "is_match"),
         ),
         replace(PREVIOUS, columns=("source", "id", "entity_id")),
+        "inertia",
         *(name for name in MATCHER_OPTIONS if name not in ("relation", "align", "index")),
     ],
     {"source": "VARCHAR", "id": "VARCHAR", "entity_id": "BIGINT", "score": "DOUBLE", "previous_id": "BIGINT"},
