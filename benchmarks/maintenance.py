@@ -26,7 +26,7 @@ from erduck.pipeline.labels import record_labels
 from erduck.pipeline.learning import TaughtMatcher
 from erduck.profiles import Task, prepare, stack
 from erduck.tables import Labels, Pairs, Table
-from training.tasks import Labelled, read_task, task_folders
+from training.tasks import Labelled, pairs_within, read_task, task_folders
 
 OPTIONS = Options()
 ROUNDS, LABELS_PER_ROUND, SOURCES = 5, 10, 5
@@ -49,11 +49,6 @@ def quality(truth: Labelled, task: Task, matcher: Matcher, labels: Labels | None
     found, right = found - int(is_found.sum()), right - int((is_found & is_true).sum())
     true = truth.match_count() - int(is_true.sum())
     return {"precision": 100 * right / max(found, 1), "recall": 100 * right / true, "F1": 200 * right / (found + true)}
-
-
-def pairs_within(groups: NDArray) -> int:
-    sizes = np.unique(groups, return_counts=True)[1]
-    return int((sizes * (sizes - 1) // 2).sum())
 
 
 def measure_review(truth: Labelled, model: Model) -> Figures:

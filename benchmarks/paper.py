@@ -127,7 +127,7 @@ def main() -> None:
     parser.add_argument("--model", default="sentence-transformers/paraphrase-MiniLM-L3-v2")
     parser.add_argument("--max-pairs", type=int, default=2000)
     parser.add_argument("--max-length", type=int, default=96)
-    parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--threads", type=int, default=1)
     given = parser.parse_args()
     os.environ["ERDUCK_HOME"] = str(given.out)

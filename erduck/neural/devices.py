@@ -1,5 +1,6 @@
 """Running torch within a job's limits: device, precision, threads, memory and cancellation."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -42,10 +43,12 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 
 @contextmanager
 def using_torch(threads: int | None = None) -> Iterator[None]:
-    """Run torch from a fixed seed on the job's threads, and leave the user's own settings as they were."""
+    """Run torch from a fixed seed on the job's threads, and leave the user's own seed and threads as they were."""
     while not _turn.acquire(timeout=0.1):
         checkpoint()
     before = torch.get_num_threads()
+    # Tokenizers run on every core or on one, and this is their only switch.
+    os.environ["TOKENIZERS_PARALLELISM"] = str(current().threads >= (os.cpu_count() or 1)).lower()
     try:
         torch.set_num_threads(threads or current().threads)
         with torch.random.fork_rng(devices=range(torch.cuda.device_count())):

@@ -66,9 +66,8 @@ def test_add_repeat_replace_and_drop(con, generate, home):
 
 def test_only_true_labels_are_matches(con, generate, home):
     generate("t")
-    con.execute(
-        "CREATE TABLE labels AS FROM (VALUES (1, 2, true), (1, 2, true), (3, 4, false), (5, 6, NULL)) v(a_id, b_id, is_match)"
-    )
+    rows = "(1, 2, true), (1, 2, true), (3, 4, false), (5, 6, NULL)"
+    con.execute(f"CREATE TABLE labels AS FROM (VALUES {rows}) v(a_id, b_id, is_match)")
     con.execute("CALL er_library_add('ours', 't_a', 't_b', 'labels')")
     assert [side.tolist() for side in library.find_entry("ours").parts()[0].matches] == [[1], [2]]
 

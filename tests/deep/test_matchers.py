@@ -96,6 +96,13 @@ def test_empty_tiny_and_huge_inputs(con, trained):
     assert linked.fetchall() == [(1, 1), (3, 3)]
 
 
+def test_text_that_the_encoder_cannot_read_is_pointed_out(con, home, quick, capfd):
+    train_model("m", replace(quick, matcher="emtransformer", epochs=1, max_pairs=60))
+    for names, warned in (("('Lumen Bakery'), ('Lumen Bakers')", False), ("('鑫龘麵包餐廳'), ('鑫龘麵包餐館')", True)):
+        con.execute(f"WITH t AS (VALUES {names}) FROM er_dedupe('t', matcher := 'm', q := 2)").fetchall()
+        assert ("multilingual base_model" in capfd.readouterr().err) == warned
+
+
 def test_link_trains_once_and_again_when_the_entry_or_settings_change(con, generate, home, tiny, capfd):
     def link(epochs=1):
         settings = f"matcher := 'emtransformer', train_on := 'ours', base_model := '{tiny}', epochs := {epochs}"

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from erduck.arrays import as_text, encode, join_texts, offsets_of, text_array, text_scalar
 from erduck.matching.deep.examples import Texts
 from erduck.pipeline.copies import spread
-from erduck.runtime import in_chunks
+from erduck.runtime import checkpoint, in_chunks
 from erduck.selection.texts import short_values
 from erduck.tables import Ints
 
@@ -37,6 +37,7 @@ def serialise(table: pa.Table) -> pa.Array:
 
 def with_knowledge(values: pa.Array) -> pa.Array:
     """Write numbers alike, and tag dates, times, quantities and identifiers."""
+    checkpoint()
     lists = pc.utf8_split_whitespace(pc.utf8_lower(values))
     codes, words = encode(lists.flatten())
     for pattern, replacement in _NUMBERS:

@@ -1,7 +1,6 @@
 """The pretrained transformer that all the deep matchers read pairs with."""
 
 import json
-import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,6 @@ from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassificati
 from erduck.errors import ErduckError
 from erduck.neural.devices import make_cancellable
 from erduck.neural.loading import load_pretrained
-from erduck.runtime import current
 
 CHARACTERS_PER_TOKEN = 12  # far above any tokenizer's mean, so cutting a text there first loses nothing
 # In these, all that follows a layer's attention treats each token alone, and starts at `attention.output`.
@@ -86,12 +84,15 @@ class Encoder(nn.Module):
         return self.model.device
 
     def tokenise(self, left: pa.Array, right: pa.Array) -> Tokens:
-        # The tokenizer runs on every core or on one.
-        os.environ["TOKENIZERS_PARALLELISM"] = str(current().threads >= (os.cpu_count() or 1)).lower()
         sides = (pc.utf8_slice_codeunits(side, 0, CHARACTERS_PER_TOKEN * self.max_length) for side in (left, right))
         pairs = self.tokenizer.encode_batch_fast(list(zip(*(side.to_pylist() for side in sides), strict=True)))
         ids, types, mask = np.array([(pair.ids, pair.type_ids, pair.attention_mask) for pair in pairs]).swapaxes(0, 1)
         return Tokens(ids, types, mask.sum(1))
+
+    def unknown_share(self, left: pa.Array, right: pa.Array) -> float:
+        """The share of tokens that the vocabulary lacks, and that therefore all look alike."""
+        tokens, unknown = self.tokenise(left, right), getattr(self.tokenizer.model, "unk_token", None)
+        return float((tokens.ids == self.tokenizer.token_to_id(unknown)).sum() / tokens.lengths.sum()) if unknown else 0
 
     def token_counts(self, words: pa.Array) -> np.ndarray:
         plain = Tokenizer.from_str(self.tokenizer.to_str())

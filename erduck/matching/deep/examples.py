@@ -46,7 +46,7 @@ class Examples:
         return len(self.left)
 
     def take(self, which: Positions | Flags) -> "Examples":
-        columns = self.left, self.right, self.is_match, self.weight, self.is_peer
+        columns: tuple[np.ndarray, ...] = self.left, self.right, self.is_match, self.weight, self.is_peer
         return Examples(self.texts, *(column[which] for column in columns))
 
     def swapped(self, where: Flags) -> "Examples":

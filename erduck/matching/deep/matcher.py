@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from erduck.arrays import evenly
 from erduck.matching.deep.catalogue import DEEP_MATCHERS, SHELF, Recipe, find_model
 from erduck.matching.deep.examples import Examples
 from erduck.matching.deep.models import Sources, make_model, open_network
@@ -20,6 +21,8 @@ from erduck.selection.ranking import rank_library
 from erduck.selection.texts import record_tables, record_texts
 from erduck.store import digest
 from erduck.tables import Floats, Pairs
+
+MOST_UNKNOWN_TOKENS = 0.05
 
 
 class DeepMatcher(JoinedMatcher):
@@ -38,7 +41,11 @@ class DeepMatcher(JoinedMatcher):
     def _ready(self) -> tuple[Network, Examples]:
         trains_itself = self.options.matcher in DEEP_MATCHERS
         network = self._own_network() if trains_itself else open_network(self.options.matcher)
-        return ready_to_score(network, self._device), self.examples(network)
+        candidates = self.examples(network)
+        sample = candidates.take(evenly(len(candidates), 200))
+        if len(sample) and (share := network.encoder.unknown_share(*sample.read())) > MOST_UNKNOWN_TOKENS:
+            notify(f"the encoder cannot read {share:.0%} of this text; train one from a multilingual base_model")
+        return ready_to_score(network, self._device), candidates
 
     def _own_network(self) -> Network:
         """The model for these settings, trained now unless it is saved and its data is unchanged."""

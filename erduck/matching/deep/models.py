@@ -79,7 +79,7 @@ def open_network(name: str) -> Network:
 def library_examples(network: Network, entries: list[Entry], join: Options) -> Examples:
     """The entries' candidate pairs with their labels. Matches that the join misses are not added."""
     tables: list[pa.Table] = []
-    columns = []
+    columns: list[list[np.ndarray]] = []
     for entry in entries:
         parts = entry.parts()
         for part in parts:

@@ -11,8 +11,8 @@ from erduck.profiles import Task
 from erduck.runtime import in_chunks, stage
 from erduck.tables import Floats, Pairs
 
-MOST_FITTED_CELLS = 5_000_000
-CHUNK_CELLS = 50_000
+MOST_FITTED_CELLS = 1_000_000
+CHUNK_PAIRS = 1024
 
 
 class ZeroER(JoinedMatcher):
@@ -21,10 +21,9 @@ class ZeroER(JoinedMatcher):
         stage("fitting ZeroER")
         self._features = Features(task)
         width = max(len(self._features.fields), 1)
-        self._chunk = max(CHUNK_CELLS // width, 64)
         sample = evenly(len(self.joined.a), MOST_FITTED_CELLS // width)
         a, b = self.joined.a[sample], self.joined.b[sample]
-        rows = in_chunks(lambda start, stop: self._features(Pairs(a[start:stop], b[start:stop])), len(a), self._chunk)
+        rows = in_chunks(lambda start, stop: self._features(Pairs(a[start:stop], b[start:stop])), len(a), CHUNK_PAIRS)
         duplicate_free = not task.within and options.relation in ("auto", "one_to_one")
         self._mixture = fit_mixture(
             np.concatenate(rows), self._features.fields, Pairs(a, b) if duplicate_free else None
@@ -42,7 +41,7 @@ class ZeroER(JoinedMatcher):
             return np.where((self.task.cells[a] == self.task.cells[self.task.b_start + b]).all(1), 1, scores)
 
         stage("scoring")
-        return np.concatenate(in_chunks(chunk, len(pairs.a), self._chunk)).astype(np.float32)
+        return np.concatenate(in_chunks(chunk, len(pairs.a), CHUNK_PAIRS)).astype(np.float32)
 
 
 def open_zeroer(task: Task, options: Options) -> ZeroER:

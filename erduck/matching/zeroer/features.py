@@ -12,6 +12,7 @@ from rapidfuzz import distance, process
 from erduck.arrays import encode, take
 from erduck.pipeline.copies import spread
 from erduck.profiles import Task
+from erduck.runtime import checkpoint
 from erduck.tables import Pairs
 
 Measures = Callable[[pa.Array, pa.Array], list[np.ndarray]]
@@ -39,6 +40,7 @@ class Features:
     def __call__(self, pairs: Pairs) -> np.ndarray:
         features = np.zeros((len(pairs.a), len(self.fields)))
         for field, measures in self._measures.items():
+            checkpoint()
             a, b = self._task.cells[pairs.a, field], self._task.cells[self._task.b_start + pairs.b, field]
             present = (a >= 0) & (b >= 0)
             x, y = take(self._values, a[present]), take(self._values, b[present])
