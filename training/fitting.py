@@ -1,6 +1,7 @@
 """Fits one monotone network to weighted examples."""
 
-import os
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -8,39 +9,38 @@ import torch
 from erduck.matching.fast.network import Network
 from erduck.tables import Floats
 
-_BATCH = 512
+_WIDTHS = (24, 12, 1)
+_STEPS, _BATCH = 1000, 512
+_JITTER = 0.1  # of each feature's spread, so that the network cannot tell the few tasks apart by exact values
 
 
-def fit_network(features: Floats, is_match: Floats, weights: Floats, tasks, signs: list[int], seed: int) -> Network:
-    """`features` has a row per example. The output never moves against a feature's sign."""
-    _WIDTHS = (int(os.environ.get("W1", 24)), int(os.environ.get("W2", 12)), 1)
-    _STEPS = int(os.environ.get("STEPS", 1500))
+class Examples(NamedTuple):
+    features: Floats  # a row per example
+    is_match: Floats
+    weights: Floats
+
+
+def fit_network(examples: Examples, signs: list[int], seed: int) -> Network:
+    """The output never moves against a feature's sign."""
     torch.manual_seed(seed)
     torch.set_num_threads(1)
-    centre, spread = features.mean(axis=0), np.maximum(features.std(axis=0), 0.2)
-    inputs, targets = torch.from_numpy((features - centre) / spread), torch.from_numpy(is_match)
-    layers = [torch.nn.Linear(*shape) for shape in zip((len(signs), *_WIDTHS), _WIDTHS, strict=False)]
+    centre, spread = examples.features.mean(axis=0), np.maximum(examples.features.std(axis=0), 0.2)
+    inputs, targets = torch.from_numpy((examples.features - centre) / spread), torch.from_numpy(examples.is_match)
+    layers = [torch.nn.Linear(*shape) for shape in pairwise((len(signs), *_WIDTHS))]
     required = [torch.tensor(signs, dtype=torch.float32), torch.ones(1), torch.ones(1)]
-    if os.environ.get("FREE"):
-        required = [torch.zeros(1)] * 3
     for layer, sign in zip(layers, required, strict=True):
         layer.weight.data = torch.where(sign == 0, layer.weight.data, layer.weight.data.abs() * sign)
-    parameters = [parameter for layer in layers for parameter in layer.parameters()]
-    tasks = torch.from_numpy(tasks); offsets = torch.zeros(int(tasks.max()) + 1, requires_grad=True); parameters.append(offsets)
-    OFF = float(os.environ.get('OFF', 0))
-    optimiser = torch.optim.AdamW(parameters, weight_decay=float(os.environ.get("WD", 0.05)), fused=True)
+    optimiser = torch.optim.AdamW(torch.nn.ModuleList(layers).parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=_STEPS, pct_start=0.1)
-    draws = np.random.default_rng(seed).choice(len(weights), (_STEPS, _BATCH), p=weights / weights.sum(dtype=np.float64))
-    flips = [torch.tensor([1.0, -1.0]).repeat(width // 2) for width in _WIDTHS[:2]]
-    jitter = torch.randn(8 * _BATCH, len(signs)) * float(os.environ.get("JIT", 0.1))
-    for step, batch in enumerate(torch.from_numpy(draws)):
+    chances = examples.weights / examples.weights.sum(dtype=np.float64)
+    batches = np.random.default_rng(seed).choice(len(chances), (_STEPS, _BATCH), p=chances)
+    flips = [torch.tensor([1.0, -1.0]).repeat(width // 2) for width in _WIDTHS[:-1]]
+    jitter = torch.randn(8 * _BATCH, len(signs)) * _JITTER
+    for step, batch in enumerate(torch.from_numpy(batches)):
         values = inputs[batch] + jitter[step % (7 * _BATCH) :][:_BATCH]
-        for layer, flip in zip(layers, flips, strict=False):
+        for layer, flip in zip(layers[:-1], flips, strict=True):
             values = torch.relu(layer(values) * flip) * flip
-        EPS = float(os.environ.get('EPS', 0.0))
-        z = layers[2](values)[:, 0]
-        t = targets[batch]
-        loss = -(t * torch.nn.functional.logsigmoid(z) + (1 - t) * torch.log(EPS + 1e-9 + (1 - EPS) * torch.sigmoid(-z))).mean()
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(layers[-1](values)[:, 0], targets[batch])
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

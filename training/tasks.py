@@ -21,6 +21,7 @@ class Labelled:
     b: Table | None = None
     matches: Pairs | None = None
     clusters: Ints | None = None
+    weight: float = 1  # in training
 
     def is_match(self, pairs: Pairs) -> Flags:
         if self.clusters is not None:

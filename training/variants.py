@@ -18,36 +18,38 @@ _MOST_ROWS = 9_000
 
 
 def resampled(task: Labelled, count: int, rng: Rng) -> list[Labelled]:
-    """The first variant is the task itself, cut down if it is large."""
+    """The task itself, the task cut down if it is large, that with a tenth of its matches, and random variants."""
     entities = _entities(task)
     in_b = np.arange(len(entities)) >= len(task.a)
-    variants = []
+    variants = [replace(task, weight=2)] if len(entities) > _MOST_ROWS else []
     for number in range(count):
         rows = _some_entities(entities, _MOST_ROWS if number < 3 else _size(rng), in_b, rng)
         if number:
-            rows = _fewer_duplicates(rows, entities, in_b, 0.1 if number == 1 else _share_kept(rng), rng)
-        linking = (task.b is not None) != (number > 1 and rng.random() < 0.4)
-        if task.b is not None:
-            a, b = _rows(task.a, rows[~in_b[rows]]), _rows(task.b, rows[in_b[rows]] - len(task.a))
-            matches = _renumbered(task.matches, rows[~in_b[rows]], rows[in_b[rows]] - len(task.a))
-            variant = Labelled("", task.family, a, b, matches)
-            if not linking:
-                variant = Labelled("", task.family, stack([a, b]), clusters=entities[rows])
-        elif linking:
-            variant = _split(task, rows, entities, rng)
-        else:
-            variant = Labelled("", task.family, _rows(task.a, rows), clusters=entities[rows])
-        variant = replace(variant, name={0: 'whole', 1: 'sparse'}.get(number, ''))
+            rows = _fewer_duplicates(rows, entities, 0.1 if number == 1 else _share_kept(rng), rng)
+        variant = _of_rows(task, rows)
+        if number > 1 and rng.random() < 0.4:
+            if variant.b is None:
+                variant = _split(task, rows, entities, rng)
+            else:
+                variant = Labelled("", task.family, stack([variant.a, variant.b]), clusters=entities[rows])
+        variant = replace(variant, name=f"{task.name} {number}", weight={0: 4, 1: 2}.get(number, 1))
         change = rng.random() if number > 1 else 1
         variants.append(_fewer_columns(variant, rng) if change < 0.2 else _one_column(variant) if change < 0.4 else variant)
     return variants
 
 
+def sparse(task: Labelled, rng: Rng) -> Labelled:
+    """The whole task, less the rows that make up nine in ten of its links or clusters."""
+    entities = _entities(task)
+    return _of_rows(task, _fewer_duplicates(np.arange(len(entities)), entities, 0.1, rng))
+
+
 def generated(count: int, rng: Rng) -> list[Labelled]:
-    """For each domain, tasks of ordinary size and twice as many tiny ones, since a first try is tiny."""
-    domains = [*DOMAINS, "people", "products"]
-    sizes = [(domain, tiny) for domain in domains for tiny in (False, True, True) for _ in range(count)]
-    return [_generate(domain, int(rng.integers(2, 15)) if tiny else _size(rng) // 2 + 15, rng) for domain, tiny in sizes]
+    """For each domain, tasks of ordinary size and twice as many tiny ones, since a first try is tiny. A few are large."""
+    plan = [(domain, _size(rng) // 2 + 15) for domain in [*DOMAINS, "people", "products"] * count]
+    plan += [(domain, int(rng.integers(2, 15))) for domain, _ in plan * 2]
+    large = [(domain, int(rng.integers(8_000, 40_000))) for domain in ["people"] * (count // 2) + ["companies", "products"]]
+    return [replace(_generate(*size, rng), weight=3 if size in large else 1) for size in plan + large]
 
 
 def _generate(domain: str, rows: int, rng: Rng) -> Labelled:
@@ -55,7 +57,7 @@ def _generate(domain: str, rows: int, rng: Rng) -> Labelled:
     share = _share_kept(rng) * rng.uniform(0.5, 1) if rows >= 15 else rng.uniform(0, 1)
     crowding = {"relatives": rng.uniform(0.6, 0.95)} if rng.random() < 0.3 else {}
     script = in_ideographs if rng.random() < 0.1 else lambda table: table
-    name, family = "tiny" if rows < 15 else "", f"generated {domain}"
+    name, family = f"{domain} {seed}", f"generated {domain}"
     if rng.random() < 0.5:
         a, b, matches = link_task(domain, rows, seed, share, noise, **crowding)
         return Labelled(name, family, Table("a", script(a)), Table("b", script(b)), matches)
@@ -90,12 +92,22 @@ def _some_entities(entities: NDArray, rows: int, in_b: NDArray, rng: Rng) -> NDA
     return np.flatnonzero(np.isin(entities, order[np.cumsum(sizes[order]) - sizes[order] < rows]))
 
 
-def _fewer_duplicates(rows: NDArray, entities: NDArray, in_b: NDArray, kept: float, rng: Rng) -> NDArray:
+def _fewer_duplicates(rows: NDArray, entities: NDArray, kept: float, rng: Rng) -> NDArray:
     """All but a share of the entities keep one row only."""
     shuffled = rng.permutation(rows)
     lone = shuffled[np.unique(entities[shuffled], return_index=True)[1]]
     whole = rng.random(entities.max() + 1) < kept
     return np.union1d(lone, rows[whole[entities[rows]]])
+
+
+def _of_rows(task: Labelled, rows: NDArray) -> Labelled:
+    """`rows` are in order, and b's follow a's."""
+    if task.b is None or task.matches is None:
+        return replace(task, a=_rows(task.a, rows), clusters=np.asarray(task.clusters)[rows])
+    a, b = rows[rows < len(task.a)], rows[rows >= len(task.a)] - len(task.a)
+    kept = np.isin(task.matches.a, a) & np.isin(task.matches.b, b)
+    matches = Pairs(np.searchsorted(a, task.matches.a[kept]), np.searchsorted(b, task.matches.b[kept]))
+    return replace(task, a=_rows(task.a, a), b=_rows(task.b, b), matches=matches)
 
 
 def _split(task: Labelled, rows: NDArray, entities: NDArray, rng: Rng) -> Labelled:
@@ -132,9 +144,3 @@ def _one_column(task: Labelled) -> Labelled:
 
 def _rows(table: Table, rows: NDArray) -> Table:
     return Table(table.name, table.columns.take(pa.array(rows, pa.int64())))
-
-
-def _renumbered(matches: Pairs | None, a_rows: NDArray, b_rows: NDArray) -> Pairs:
-    assert matches is not None
-    kept = np.isin(matches.a, a_rows) & np.isin(matches.b, b_rows)
-    return Pairs(np.searchsorted(a_rows, matches.a[kept]), np.searchsorted(b_rows, matches.b[kept]))

@@ -110,7 +110,7 @@ def _without_placeholders(column: Column) -> Column:
 
 
 def _respelled(column: Column) -> Column:
-    kind, readings = respell(column.name, column.values)
+    kind, readings = respell(column.name, column.values, column.counts())
     first, *others = (replace(column.rewritten(values), kind=kind) for values in readings)
     return replace(first, other_reading=others[0] if others else None)
 

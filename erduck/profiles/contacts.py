@@ -11,7 +11,8 @@ from erduck.profiles.columns import Column
 from erduck.profiles.patterns import Sample
 
 # Values alone cannot decide: payer and payee, or employee and manager, also share them.
-_CONTACT_NAMES = [re.compile(r"phon|fon|mobil|movil|handy|landline|(?<![a-z])(tel|cell)"), re.compile(r"mail(?!ing)")]
+PHONE_NAME = re.compile(r"phon|fon|mobil|movil|handy|landline|(?<![a-z])(tel|cell)")
+_CONTACT_NAMES = [PHONE_NAME, re.compile(r"mail(?!ing)")]
 
 
 def pool_contacts(groups: list[Group]) -> list[Group]:

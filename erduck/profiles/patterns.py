@@ -2,17 +2,22 @@
 
 import re
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from erduck.arrays import evenly, to_arrow
+
+_MOST_VOTES = 10  # of one value, so that neither a large table's many typing errors nor one frequent note decides
 
 
 class Sample:
     """Values from all over a column. Python's `re` keeps its compiled patterns, where Arrow compiles at each call."""
 
-    def __init__(self, texts: pa.Array) -> None:
-        spread = texts.take(to_arrow(evenly(len(texts), 300)))
+    def __init__(self, texts: pa.Array, counts: NDArray | None = None) -> None:
+        votes = np.cumsum(np.ones(len(texts), np.int64) if counts is None else np.clip(counts, 1, _MOST_VOTES))
+        spread = texts.take(to_arrow(np.searchsorted(votes, evenly(int(votes.max(initial=0)), 300), "right")))
         self.texts: list[str] = pc.utf8_slice_codeunits(spread, 0, 100).to_pylist()
 
     def share(self, pattern: str) -> float:

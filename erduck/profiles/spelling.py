@@ -27,8 +27,8 @@ class Readings(NamedTuple):
     values: list[pa.Array]
 
 
-def respell(name: str, texts: pa.Array) -> Readings:
-    sample = Sample(texts)
+def respell(name: str, texts: pa.Array, counts: NDArray) -> Readings:
+    sample = Sample(texts, counts)
     if sample.share(r"\d") < _TYPICAL:
         return Readings("text", [texts])
     if sample.share(r"^\d+$") < 1 and sample.share(DATE) > 0 and sample.share(f"{PLAIN_DATE}|{DATE}") >= 0.5:

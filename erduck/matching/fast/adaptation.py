@@ -8,23 +8,24 @@ from numpy.typing import NDArray
 from erduck.compiled import kernel, subroutine
 from erduck.matching.fast import comparison
 from erduck.matching.fast import evidence as layout
-from erduck.matching.fast.comparison import EQUAL, LEVEL, LEVELS, MISSING, SIMILARITY, SURPRISE
+from erduck.matching.fast.contrast import fit_contrast
+from erduck.matching.fast.kinship import Kinds, fit_kinds
+from erduck.matching.fast.levels import EQUAL, LEVEL, LEVELS, MISSING, SIMILARITY, SURPRISE
 from erduck.matching.fast.evidence import Evidence
 from erduck.matching.fast.network import probability
 from erduck.matching.fast.sheet import Sheet
-from erduck.matching.fast.mixture import Mixture, fit_mixture
 from erduck.tables import Flags, Floats, Ints
 
 _ADAPTED = {
     "weight": 1, "weight_for": 1, "weight_against": -1, "oddness": -1, "oddest": -1, "reliable_similarity": 1,
-    "harm": -1, "worst_harm": -1, "contrast": 1, "mixture": 1,
+    "harm": -1, "worst_harm": -1, "contrast": 1, "kind": 1, "sure_kind": 1,
 }  # fmt: skip
 FEATURES = comparison.FEATURES | _ADAPTED
 
 # What is usual for each level, for text and for numbers, among matches and among strangers.
 _IN_MATCHES = np.array([[0, 45, 5, 0.1, 6, 2, 8, 9, 7, 5, 3, 2, 2, 5], [0, 65, 5, 2, 2, 2, 2, 3, 2, 2, 2, 2, 3, 5]])
 _IN_STRANGERS = np.array(
-    [[0, 1, 0.1, 0.1, 0.3, 0.3, 0.1, 0.1, 0.2, 0.4, 1, 2, 5, 90], [0, 1, 0.1, 0.1, 0.1, 0.1, 0.2, 0.4, 0.1, 0.3, 1.5, 6, 20, 70]]
+    [[0, 10, 1, 1, 3, 3, 1, 1, 2, 4, 10, 20, 50, 900], [0, 10, 1, 1, 1, 1, 2, 4, 1, 3, 15, 60, 200, 700]]
 )
 _IMAGINED_PAIRS = 10
 
@@ -41,13 +42,16 @@ class Adaptation(NamedTuple):
     seen: Floats  # by word: likely matches in which a record has it
     usual_drop: float
     scale: float
-    mixture: Mixture
+    kinds: Kinds
+    matches: float  # that the task seems to hold
     idle: Flags  # by field: matches are no more alike in it than strangers
 
     def features(self, sheet: Sheet) -> Floats:
         adapted = np.empty((len(_ADAPTED), len(sheet.x)), np.float32)
-        adapted[-1] = self.mixture.log_ratio(sheet.comparison) / 4
-        _adapted_features(*self[:-2], *sheet.comparison[1:], probability(sheet.odds), adapted)
+        trust = self.matches / (self.matches + np.array([[50], [10_000]], np.float32))
+        details, unshared = sheet.comparison.details, sheet.comparison.unshared
+        adapted[-2:] = self.kinds.log_odds(details) / 4 * trust
+        _adapted_features(*self[:-3], details, unshared, probability(sheet.odds), adapted)
         adapted[:5] = np.arcsinh(adapted[:5])
         adapted[6:8] = np.log1p(adapted[6:8])
         return np.concatenate([sheet.comparison.features, adapted])
@@ -59,8 +63,8 @@ class Adaptation(NamedTuple):
         return weights
 
 
-def adapt(evidence: Evidence, sample: Sheet, trust: Floats, undecided: Flags, strangers: NDArray[np.uint8]) -> Adaptation:
-    """`trust` is how many pairs each one counts as, and `strangers` are the details of random pairs."""
+def adapt(evidence: Evidence, sample: Sheet, stands_for: float, strangers: NDArray, all_pairs: float) -> Adaptation:
+    """Each of the sample's pairs `stands_for` so many candidates, and `strangers` are the details of random pairs."""
     likely = probability(sample.odds)
     matches = likely * likely
     numeric = (evidence.fields[:, layout.KIND] != layout.TEXT).astype(np.int64)
@@ -72,11 +76,14 @@ def adapt(evidence: Evidence, sample: Sheet, trust: Floats, undecided: Flags, st
     dropped, seen = np.zeros((2, len(evidence.word_rarity)), np.float32)
     _count_words(*evidence[:2], evidence.words, sample.x, sample.y, sample.comparison.unshared, likely, dropped, seen)
     usual_drop = (dropped.sum() + 1.0) / (seen.sum() + 10.0)
-    contrast = np.zeros((len(numeric), LEVELS), np.float32)
-    _fit_contrast(details, likely, np.ones_like(trust), contrast, np.zeros(len(likely), np.float32), np.zeros((2, LEVELS)))
-    mixture = fit_mixture(sample.comparison, evidence.fields[:, layout.IMPORTANCE], likely, trust, undecided)
-    tables = (np.log(in_matches), np.log(in_strangers), oddness, contrast, reliability**2)
-    return Adaptation(*(table.astype(np.float32) for table in tables), dropped, seen, float(usual_drop), evidence.scale, mixture, _idle(details, matches, strangers))
+    contrast = fit_contrast(details[:, :, LEVEL], likely, passes=5)
+    importance, scale = evidence.fields[:, layout.IMPORTANCE], evidence.scale
+    kinds = fit_kinds(details, likely, importance, in_matches, in_strangers, scale, stands_for, all_pairs)
+    logs = np.log([in_matches, in_strangers]).astype(np.float32)
+    return Adaptation(
+        logs[0], logs[1], oddness.astype(np.float32), contrast, np.square(reliability, dtype=np.float32), dropped, seen,
+        float(usual_drop), scale, kinds, stands_for * float(matches.sum()), _idle(details, matches, strangers),
+    )  # fmt: skip
 
 
 def _idle(details: NDArray[np.uint8], matches: Floats, strangers: NDArray[np.uint8]) -> Flags:
@@ -105,26 +112,6 @@ def _mean_similarity(details: NDArray[np.uint8], weights: NDArray | float, usual
     weights = np.reshape(weights, (-1, 1)) * (details[:, :, LEVEL] != MISSING)
     total = (weights * details[:, :, SIMILARITY]).sum(axis=0) / 255
     return (total + _IMAGINED_PAIRS * usual) / (weights.sum(axis=0) + _IMAGINED_PAIRS)
-
-
-@kernel
-def _fit_contrast(
-    details: NDArray, likely: Floats, trust: Floats, contrast: Floats, odds: Floats, sums: NDArray
-) -> None:
-    """Logistic regression on the levels, by Newton steps one field at a time."""
-    for _ in range(5):
-        for field in range(details.shape[1]):
-            for level in range(LEVELS):
-                sums[0, level], sums[1, level] = -contrast[field, level], 1.0
-            for pair in range(len(details)):
-                guess = 1 / (1 + np.exp(-odds[pair]))
-                sums[0, details[pair, field, LEVEL]] += trust[pair] * (likely[pair] - guess)
-                sums[1, details[pair, field, LEVEL]] += trust[pair] * guess * (1 - guess)
-            for level in range(LEVELS):
-                sums[0, level] = min(max(sums[0, level] / sums[1, level], -2.0), 2.0)
-                contrast[field, level] += sums[0, level]
-            for pair in range(len(details)):
-                odds[pair] += sums[0, details[pair, field, LEVEL]]
 
 
 @kernel

@@ -10,7 +10,6 @@ from erduck.filtering.index import Search, Tokens, build_index, search
 from erduck.filtering.join import unordered
 from erduck.matching.fast import evidence as layout
 from erduck.matching.fast.evidence import Evidence, Vocabulary, damping, gram_slot, slide
-from erduck.matching.fast.screening import screen
 from erduck.options import Options
 from erduck.profiles import Task
 from erduck.runtime import in_chunks
@@ -57,8 +56,7 @@ def find_candidates(task: Task, evidence: Evidence, vocabulary: Vocabulary, opti
     x, y = found.a + np.int32(queries.start), found.b + np.int32(indexed.start)
     same_group = groups[x] == groups[y] if options.exact else slice(None)  # hashes can collide
     pairs = Pairs(x[same_group], y[same_group])
-    pairs = unordered(pairs) if task.within else pairs
-    return screen(evidence, pairs) if plan.search.discount else pairs
+    return unordered(pairs) if task.within else pairs
 
 
 def _plan(evidence: Evidence, queries: int, within: bool, options: Options) -> _Plan:

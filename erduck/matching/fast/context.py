@@ -10,13 +10,13 @@ from erduck.matching.fast import comparison
 from erduck.matching.fast.graph import Graph, likely_graph
 from erduck.matching.fast.network import probability
 from erduck.matching.fast.sheet import Sheet
+from erduck.matching.fast.workspace import Workspace
 from erduck.tables import Floats, Ints
 
 FLOOR = -7.0  # log-odds below which a pair is dropped, and is no rival
 
-_CARRIED = ["compared", "key_compared"]
-_SHARED = {"alone": 1, "likeness": 1, "matched": 1, "above_misses": 1}
-_SHARED |= dict.fromkeys(_CARRIED, 0)
+_CARRIED = {"compared": 0, "key_compared": 0, "other_number": -1, "other_variant": -1}
+_SHARED = {"alone": 1, "likeness": 1, "matched": 1, "above_misses": 1} | _CARRIED
 LINK_FEATURES = _SHARED | {
     "query_rival": -1, "other_rival": -1, "query_lead": 1, "other_lead": 1, "query_taken": -1, "other_taken": -1,
     "query_repeats": 0, "other_repeats": 0, "other_matched": 1, "decisive": 1, "excess": 1, "mutual": 1,
@@ -61,16 +61,9 @@ class Context(NamedTuple):
         named = {"alone": sheet.alone / 4, "likeness": likeness, "above_misses": self.above_misses[_step(sheet.alone)]}
         named |= {name: sheet.comparison.feature(name) for name in _CARRIED}
         if self.graph is None:
-            named |= {
-                "query_rival": rivals[0],
-                "other_rival": rivals[1],
-                "query_lead": leads[0],
-                "other_lead": leads[1],
-            }
-            named |= {
-                "query_taken": probability(self.odds.rival(x, y)),
-                "other_taken": probability(self.odds.rival(y, x)),
-            }
+            taken = [probability(self.odds.rival(*ends)) for ends in ((x, y), (y, x))]
+            for name, both in (("rival", rivals), ("lead", leads), ("taken", taken)):
+                named |= {f"query_{name}": both[0], f"other_{name}": both[1]}
         else:
             support, *apart = self.graph.common_neighbours(sheet.pairs)
             shares = [(support + 0.1) / (support + own + 0.2) for own in apart]
@@ -84,19 +77,21 @@ class Context(NamedTuple):
         return features
 
 
-def survey(sheet: Sheet, queries: slice, others: slice, records: int) -> Context:
-    """`queries` and `others` are the two sides' records, and equal within one table."""
+def survey(sheet: Sheet, space: Workspace, every: int) -> Context:
+    """The summary is of one query in `every`."""
+    records, (queries, others) = len(space.task.cells), space.sides
+    queries = slice(queries.start + -queries.start % every, queries.stop, every)
     alone = best_of(sheet, sheet.alone, records, FLOOR)
     odds = best_of(sheet, sheet.odds, records, FLOOR)
     likeness = best_of(sheet, sheet.comparison.likeness(), records, 0.1)
     matched = probability(odds.first)
     sure = matched[queries]
     summary = {"matched": _log_odds_of_share(sure)}
-    if queries == others:
+    if space.task.within:
         graph = likely_graph(sheet, records)
         missed = sheet.odds < 0
-        misses = best_of(sheet, np.where(missed, sheet.alone, np.float32(FLOOR)), records, FLOOR).first
-        summary["cluster_size"] = _mean(np.log1p(graph.degrees), sure, 0.7)
+        misses = best_of(sheet, np.where(missed, sheet.alone, np.float32(FLOOR)), records, FLOOR).first[queries]
+        summary["cluster_size"] = _mean(np.log1p(graph.degrees[queries]), sure, 0.7)
     else:
         graph, misses = None, alone.second[queries]
         summary["other_matched"] = _log_odds_of_share(matched[others])
@@ -109,7 +104,7 @@ def survey(sheet: Sheet, queries: slice, others: slice, records: int) -> Context
         summary["excess"] = _log_odds_of_share(np.full(len(sure), excess))
         partners = likeness.partner[queries]
         lead = likeness.first[queries] - np.maximum(likeness.second[queries], likeness.second[partners])
-        mutual = (partners >= 0) & (likeness.partner[partners] == np.arange(queries.start, queries.stop))
+        mutual = (partners >= 0) & (likeness.partner[partners] == np.arange(queries.start, queries.stop, every))
         summary["mutual"] = _log_odds_of_share(mutual * np.clip(lead * 20, 0, 1))
     return Context(alone, likeness, odds, graph, summary, (np.log(tails[0] / tails[1]) / 3).astype(np.float32))
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from erduck.arrays import text_array
 from erduck.compiled import kernel, subroutine
-from erduck.matching.fast.lexicon import COMMON_WORDS, GIVEN_NAMES
+from erduck.matching.fast.lexicon import COMMON, FIRST_NAME, meanings
+from erduck.matching.fast.roles import field_roles
 from erduck.profiles import Task
 from erduck.profiles.spelling import magnitudes
 from erduck.profiles.words import Words, split_words
@@ -22,7 +23,7 @@ GRAM_SLOTS = 1 << 16
 FIRST_WORD, FIRST_LETTER = range(2)  # of `spans`
 SURPRISE, GRAM_MASS, DIGIT_MASS, WORD_MASS, RAREST, RANK, MAGNITUDE, COUNT = range(8)
 WORD_ID, WORD_START, WORD_TRAITS, WORD_LETTERS = range(4)
-KIND, IMPORTANCE, KEY_SHARE, PERSONAL, FILLED = range(5)
+KIND, IMPORTANCE, KEY_SHARE, FILLED, NAMES, OWN = range(6)
 
 _IMAGINED_RECORDS = 200  # mixed into every count, so that a tiny table falls back on what is usual
 _USUAL_LETTERS = 80  # a longer value counts as if it were this long
@@ -53,10 +54,10 @@ def gather(task: Task) -> tuple[Evidence, Vocabulary]:
     values = np.zeros((len(task.values) + 1, 8), np.float32)
     split, *_ = parallel_map(lambda step: step(), [lambda: split_words(task.values), lambda: _count(task, values)])
     spans = np.stack([split.value_starts, split.starts[split.value_starts]], axis=1).astype(np.int32)
-    vocabulary, names, word_rarity = _vocabulary(split, values[:-1, COUNT], records)
+    vocabulary, meaning, word_rarity = _vocabulary(split, values[:-1, COUNT], records)
     words = np.zeros((len(split.ids) + 1, 4), np.int32)
     words[:-1, WORD_ID], words[:, WORD_START] = split.ids, split.starts
-    words[:-1, WORD_TRAITS] = names[split.ids] << 2 | split.shapes
+    words[:-1, WORD_TRAITS] = meaning[split.ids] << 2 | split.shapes
 
     gram_counts = np.zeros(GRAM_SLOTS, np.float32)
     _weigh(spans, words, split.letters, word_rarity, gram_counts, values, True)
@@ -64,18 +65,8 @@ def gather(task: Task) -> tuple[Evidence, Vocabulary]:
     _weigh(spans, words, split.letters, word_rarity, gram_rarity, values, False)
     fields = _describe_fields(task, values, spans, words)
     scale = float(np.log(records + _IMAGINED_RECORDS))
-    return Evidence(
-        task.cells, spans, values, words, split.letters, word_rarity, gram_rarity, fields, scale
-    ), vocabulary
-
-
-def with_importance(fields: Floats, importance: Floats) -> Floats:
-    """The fields, with the key shares that follow from a new importance."""
-    fields = fields.copy()
-    fields[:, KEY_SHARE] *= (importance / np.maximum(fields[:, IMPORTANCE], 1e-6)) ** 2
-    fields[:, IMPORTANCE] = importance
-    fields[:, KEY_SHARE] /= max(fields[:, KEY_SHARE].sum(), 1e-12)
-    return fields
+    evidence = Evidence(task.cells, spans, values, words, split.letters, word_rarity, gram_rarity, fields, scale)
+    return evidence, vocabulary
 
 
 def _rarity(counts: NDArray, usual_share: NDArray | float, records: int) -> Floats:
@@ -103,12 +94,11 @@ def _count(task: Task, values: Floats) -> None:
 
 @functools.cache
 def _lexicon() -> tuple[NDArray[np.uint64], Ints]:
-    """The known words' hashes in order, with 0 for a common word and a number from 1 for each given name."""
-    meanings = {name: number for number, forms in enumerate(GIVEN_NAMES, 1) for name in forms}
-    meanings |= dict.fromkeys(COMMON_WORDS, 0)
-    split = split_words(text_array([*meanings]))
+    """The known words' hashes in order, and their meanings."""
+    known = meanings()
+    split = split_words(text_array([*known]))
     order = np.argsort(split.hashes[split.ids])
-    return split.hashes[split.ids][order], np.array([*meanings.values()], np.int32)[order]
+    return split.hashes[split.ids][order], np.array([*known.values()], np.int32)[order]
 
 
 def _vocabulary(split: Words, value_counts: Floats, records: int) -> tuple[Vocabulary, Ints, Floats]:
@@ -118,31 +108,31 @@ def _vocabulary(split: Words, value_counts: Floats, records: int) -> tuple[Vocab
     lengths[split.ids] = np.diff(split.starts)
     np.maximum.at(shapes, split.ids, split.shapes)
     usual_share = np.array([0, 0.05, 0.03, 0.01, 0.003])[np.minimum(lengths, 4)]
-    known, meanings = _lexicon()
+    known, known_meanings = _lexicon()
     place = np.minimum(np.searchsorted(known, split.hashes), len(known) - 1)
-    meaning = np.where(known[place] == split.hashes, meanings[place], -1)
-    usual_share[meaning == 0], usual_share[meaning > 0] = 0.3, 0.02
-    return Vocabulary(split.hashes, counts, shapes), np.maximum(meaning, 0), _rarity(counts, usual_share, records)
+    meaning = np.where(known[place] == split.hashes, known_meanings[place], np.int32(0))
+    usual_share[meaning == COMMON], usual_share[meaning >= FIRST_NAME] = 0.3, 0.02
+    return Vocabulary(split.hashes, counts, shapes), meaning, _rarity(counts, usual_share, records)
 
 
 def _describe_fields(task: Task, values: Floats, spans: Ints, words: Ints) -> Floats:
-    fields = np.zeros((len(task.fields), 5), np.float32)
-    named = np.append(0, np.cumsum(words[:, WORD_TRAITS] >> 2 > 0))
+    fields = np.zeros((len(task.fields), 6), np.float32)
+    named = np.append(0, np.cumsum(words[:, WORD_TRAITS] >> 2 >= FIRST_NAME))
+    with_name = np.zeros(len(fields))
     for number, field in enumerate(task.fields):
         start, stop = task.value_starts[number : number + 2]
         counts, own = values[start:stop, COUNT].astype(np.float64), spans[start : stop + 1]
         share = counts / max(counts.sum(), 1)
         letters = (share * np.diff(own[:, FIRST_LETTER])).sum()
-        sides = task.cells[: task.a_count, number], task.cells[task.b_start :, number]
-        filled = np.sqrt(np.prod([np.count_nonzero(side >= 0) / max(len(side), 1) for side in sides]))
+        rows = [task.cells[side, number] for side in (slice(task.a_count), slice(task.b_start, None))]
+        filled = np.sqrt(np.prod([np.mean(side[:: 1 + len(side) // 20_000] >= 0) if len(side) else 0 for side in rows]))
         importance = (share * values[start:stop, SURPRISE]).sum() * min(1, 1.5 * _USUAL_LETTERS / (letters + 1))
         key = (importance * filled) ** 2 * min(letters, 30) * (1 if field.kind == "text" else 0.3)
-        with_name = (share * (np.diff(named[own[:, FIRST_WORD]]) > 0)).sum()
-        personal = with_name > 0.2 and (share * np.diff(own[:, FIRST_WORD])).sum() < 3.6
-        fields[number] = ("text", "code", "quantity", "date").index(field.kind), importance, key, personal * with_name, filled
-    # Surnames, streets and addresses borrow given names, so only the likeliest fields count as holding them.
-    fields[:, PERSONAL] = fields[:, PERSONAL] > 0.6 * fields[:, PERSONAL].max(initial=0)
-    return with_importance(fields, fields[:, IMPORTANCE])
+        fields[number, :NAMES] = ("text", "code", "quantity", "date").index(field.kind), importance, key, filled
+        with_name[number] = (share * (np.diff(named[own[:, FIRST_WORD]]) > 0)).sum()
+    fields[:, KEY_SHARE] /= max(fields[:, KEY_SHARE].sum(), 1e-12)
+    fields[:, NAMES], fields[:, OWN] = field_roles(task, with_name)
+    return fields
 
 
 @subroutine

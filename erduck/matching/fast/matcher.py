@@ -1,16 +1,13 @@
 """The default matcher."""
 
 import functools
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from erduck.matching.fast.comparison import LEVEL, MISSING, SIMILARITY
-from erduck.matching.fast.evidence import IMPORTANCE
+from erduck.matching.fast.levels import LEVEL, MISSING, SIMILARITY
 from erduck.matching.fast.network import Model, default_model, probability
-from erduck.matching.fast.rounds import TURNS, Rounds
-from erduck.matching.fast.workspace import Workspace
+from erduck.matching.fast.fitting import fit_rounds
 from erduck.matching.relation import infer_relation
 from erduck.options import Options, Relation
 from erduck.profiles import Task
@@ -29,12 +26,7 @@ class Explanation(NamedTuple):
 class FastMatcher:
     def __init__(self, task: Task, options: Options, model: Model | None = None) -> None:
         self._task, self._options = task, options
-        self._rounds = _fit(task, options, model or default_model())
-        idle = self._rounds.adaptation.idle & (self._rounds.space.evidence.fields[:, IMPORTANCE] > 0)
-        if idle.any() and not idle.all():  # start again, since they also crowded out true candidates
-            task = replace(task, cells=np.where(idle, np.int32(-1), task.cells))
-            del self._rounds
-            self._rounds = _fit(task, options, model or default_model())
+        self._rounds = fit_rounds(task, options, model or default_model())
         self._space = self._rounds.space
 
     def candidates(self) -> Scored:
@@ -79,12 +71,3 @@ class FastMatcher:
     def _relation(self) -> Relation:
         given = self._options.relation
         return infer_relation(self._task, self._candidates) if given == "auto" else given
-
-
-def _fit(task: Task, options: Options, model: Model) -> Rounds:
-    space = Workspace(task, options)
-    rounds = Rounds(space, space.candidates())
-    for _ in TURNS:
-        step = rounds.next_step()
-        rounds.take(step, model[step.name])
-    return rounds

@@ -1,25 +1,24 @@
 """Fits the fast matcher to a task in rounds. Each round judges every pair alone, and then in its context."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from erduck.arrays import evenly
-from erduck.filtering.join import distinct
 from erduck.matching.fast import adaptation, comparison, context
 from erduck.matching.fast.adaptation import Adaptation, adapt
-from erduck.matching.fast.context import FLOOR, best_of, survey
+from erduck.matching.fast.context import FLOOR, survey
 from erduck.matching.fast.graph import likely_graph
-from erduck.matching.fast.limits import bounded
-from erduck.matching.fast.network import probability
-from erduck.matching.fast.sheet import Sheet, concatenate, find
+from erduck.matching.fast.limits import bounded, names_are_reliable
+from erduck.matching.fast.sheet import Sheet, absent, concatenate
 from erduck.matching.fast.workspace import Workspace
 from erduck.runtime import in_chunks, stage
 from erduck.tables import Floats, Pairs
 
 TURNS = ("alone", "context", "alone", "context", "context")
-_SAMPLE = 30_000  # pairs that a task's weights are learned from
+_SAMPLE = 20_000  # pairs that a task's weights are learned from
 _SUREST = 12.0  # log-odds that a float32 probability can still express
 
 Judge = Callable[[Floats], Floats]
@@ -31,30 +30,42 @@ class Step(NamedTuple):
     name: str
     signs: dict[str, int]
     features: Callable[[Sheet], Floats]
-    in_context: bool
+    bounds: Callable[[Sheet], Floats] | None = None  # a step in context has them
+
+
+Taken = tuple[tuple[Step, Judge], ...]
 
 
 class Rounds:
     """Call `next_step` and `take` in turn, once for each of TURNS. Pairs are positions in the task's cells."""
 
-    def __init__(self, space: Workspace, found: Pairs) -> None:
-        self.space, self.found = space, found
+    def __init__(self, space: Workspace, found: Pairs, every: int = 1) -> None:
+        """What holds for the task as a whole is learned from one query in `every`, whose pairs must all be there."""
+        self.space, self.found, self._every = space, found, every
         self.sheet = space.compare(Pairs(found.a[:0], found.b[:0]))  # the pairs that may match
         self.adaptation: Adaptation
-        self._taken: tuple[tuple[Step, Judge], ...] = ()
+        self._taken: Taken = ()
 
     def next_step(self) -> Step:
         turn, within = len(self._taken), self.space.task.within
         if turn == 0:
-            return Step("alone_0", comparison.FEATURES, lambda sheet: sheet.comparison.features, False)
+            return Step("alone_0", comparison.FEATURES, lambda sheet: sheet.comparison.features)
         if within and TURNS[turn - 1] == "context":
             self._widen()
         if TURNS[turn] == "alone":
             self.adaptation = self._adapt(self.sheet)
-            return Step(f"alone_{turn}", adaptation.FEATURES, self.adaptation.features, False)
-        kind, signs = ("within", context.WITHIN_FEATURES) if within else ("link", context.LINK_FEATURES)
-        surveyed = survey(self.sheet, *self.space.sides, len(self.space.task.cells))
-        return Step(f"{kind}_{turn}", signs, surveyed.features, True)
+            return Step(f"alone_{turn}", adaptation.FEATURES, self.adaptation.features)
+        return self.context_step(str(turn))
+
+    def context_step(self, name: str) -> Step:
+        kind, signs = ("within", context.WITHIN_FEATURES) if self.space.task.within else ("link", context.LINK_FEATURES)
+        bounds = functools.partial(bounded, self.space.evidence, reliable_names=names_are_reliable(self.sheet))
+        return Step(f"{kind}_{name}", signs, survey(self.sheet, self.space, self._every).features, bounds)
+
+    def admit(self, pairs: Pairs) -> None:
+        """Add pairs to the sheet, however hopeless they look so far."""
+        new = absent(pairs, self.sheet.pairs)
+        self.sheet = concatenate([self.sheet, self.judge(Pairs(pairs.a[new], pairs.b[new]))])
 
     def take(self, step: Step, judge: Judge) -> None:
         stage("calibrating" if self._taken else "comparing")
@@ -77,19 +88,22 @@ class Rounds:
 
     def _judged(self, sheet: Sheet, step: Step, judge: Judge) -> Sheet:
         odds = np.clip(judge(step.features(sheet)), -_SUREST, _SUREST)
-        if not step.in_context:
+        if step.bounds is None:
             return sheet._replace(alone=odds)
-        return sheet._replace(odds=bounded(self.space.evidence, sheet._replace(odds=odds)))
+        return sheet._replace(odds=step.bounds(sheet._replace(odds=odds)))
 
     def _replayed(self, pairs: Pairs) -> Sheet:
-        """A hopeless pair keeps the first step's verdict, whether or not it was a candidate."""
-        sheet = first = self._first_look(pairs)
-        for step, judge in self._taken[1:]:
-            sheet = self._judged(sheet, step, judge)
+        """Through the usual turns a hopeless pair keeps the first verdict, whether or not it was a candidate."""
+        first = self._first_look(pairs)
+        sheet = self._through(first, self._taken[1 : len(TURNS)])
         hopeless = (first.alone <= FLOOR) & (pairs.a != pairs.b)
-        return sheet._replace(
-            alone=np.where(hopeless, first.alone, sheet.alone), odds=np.where(hopeless, first.alone, sheet.odds)
-        )
+        alone, odds = (np.where(hopeless, first.alone, later) for later in (sheet.alone, sheet.odds))
+        return self._through(sheet._replace(alone=alone, odds=odds), self._taken[len(TURNS) :])
+
+    def _through(self, sheet: Sheet, steps: Taken) -> Sheet:
+        for step, judge in steps:
+            sheet = self._judged(sheet, step, judge)
+        return sheet
 
     def _first_look(self, pairs: Pairs) -> Sheet:
         sheet = self.space.compare(pairs)
@@ -100,10 +114,7 @@ class Rounds:
     def _promising(self, pairs: Pairs) -> Sheet:
         def part(pairs: Pairs) -> Sheet:
             sheet = self._first_look(pairs)
-            sheet = sheet.take(np.flatnonzero(sheet.alone > FLOOR))
-            for step, judge in self._taken[1:]:
-                sheet = self._judged(sheet, step, judge)
-            return sheet
+            return self._through(sheet.take(np.flatnonzero(sheet.alone > FLOOR)), self._taken[1:])
 
         return self._in_chunks(part, pairs)
 
@@ -116,17 +127,15 @@ class Rounds:
     def _widen(self) -> None:
         """A large cluster's records cannot all be each other's nearest, so matches introduce their matches."""
         met = likely_graph(self.sheet, len(self.space.task.cells)).introductions()
-        new = find(met, self.found) < 0
+        new = absent(met, self.found)
         met = Pairs(met.a[new], met.b[new])
-        self.found = distinct(Pairs(*map(np.concatenate, zip(self.found, met, strict=True))))
+        self.found = Pairs(*map(np.concatenate, zip(self.found, met, strict=True)))
         self.sheet = concatenate([self.sheet, self._promising(met)])
 
     def _adapt(self, sheet: Sheet) -> Adaptation:
-        sample = sheet.take(evenly(len(sheet.x), min(_SAMPLE, 400_000 // (len(self.space.task.fields) + 1))))
-        trust, undecided = np.ones(len(sample.x), np.float32), np.zeros(len(sample.x), np.bool_)
-        if not self.space.task.within:  # the runner-up of a query that has its match shows what a near miss is like
-            best = best_of(sheet, sheet.odds, len(self.space.task.cells), -np.inf)
-            undecided = best.partner[sample.x] == sample.y
-            runner_up = best.second[sample.x] == sample.odds
-            trust = np.where(undecided, np.float32(1), probability(best.first[sample.x]) * runner_up)
-        return adapt(self.space.evidence, sample, trust, undecided, self.space.strangers)
+        task = self.space.task
+        witnessed = np.flatnonzero(sheet.x % self._every == 0)
+        sample = witnessed[evenly(len(witnessed), min(_SAMPLE, 400_000 // (len(task.fields) + 1)))]
+        stands_for = self._every * len(witnessed) / max(len(sample), 1)
+        all_pairs = task.a_count * task.b_count / (1 + task.within)
+        return adapt(self.space.evidence, sheet.take(sample), stands_for, self.space.strangers, all_pairs)

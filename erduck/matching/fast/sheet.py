@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.matching.fast.comparison import Comparison
-from erduck.tables import Floats, Ints, Pairs
+from erduck.tables import Flags, Floats, Ints, Pairs
 
 
 class Sheet(NamedTuple):
@@ -26,16 +26,14 @@ class Sheet(NamedTuple):
 
 def concatenate(sheets: list[Sheet]) -> Sheet:
     x, y, comparisons, alone, odds = zip(*sheets, strict=True)
-    features, details, unshared = zip(*comparisons, strict=True)
-    comparison = Comparison(np.concatenate(features, axis=1), np.concatenate(details), np.concatenate(unshared))
+    features, *others = zip(*comparisons, strict=True)
+    comparison = Comparison(np.concatenate(features, axis=1), *map(np.concatenate, others))
     return Sheet(np.concatenate(x), np.concatenate(y), comparison, np.concatenate(alone), np.concatenate(odds))
 
 
-def find(wanted: Pairs, among: Pairs) -> NDArray[np.intp]:
-    """Each wanted pair's place among the others, or -1."""
+def absent(wanted: Pairs, among: Pairs) -> Flags:
     keys, known = (pairs.a.astype(np.int64) << 32 | pairs.b for pairs in (wanted, among))
     if not len(known):
-        return np.full(len(keys), -1)
-    order = np.argsort(known, kind="stable")
-    places = order[np.minimum(np.searchsorted(known[order], keys), len(known) - 1)]
-    return np.where(known[places] == keys, places, -1)
+        return np.ones(len(keys), np.bool_)
+    known.sort()
+    return known[np.minimum(np.searchsorted(known, keys), len(known) - 1)] != keys

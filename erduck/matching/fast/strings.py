@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from erduck.compiled import bit_count, subroutine
 from erduck.matching.fast.evidence import WORD_LETTERS, WORD_START, WORD_TRAITS
+from erduck.matching.fast.lexicon import COMMON, FIRST_COLOUR
 from erduck.profiles.words import PLAIN
 from erduck.tables import Ints
 
@@ -41,9 +42,11 @@ def word_likeness(words: Ints, letters: NDArray, short: int, long: int, places: 
         short, long = long, short
     x, y = words[short, WORD_START], words[long, WORD_START]
     x_length, y_length = words[short + 1, WORD_START] - x, words[long + 1, WORD_START] - y
-    name = words[short, WORD_TRAITS] >> 2
-    if name and words[long, WORD_TRAITS] >> 2:
-        return 0.9 if name == words[long, WORD_TRAITS] >> 2 else 0.0
+    meaning, other_meaning = words[short, WORD_TRAITS] >> 2, words[long, WORD_TRAITS] >> 2
+    if meaning > COMMON and meaning == other_meaning:
+        return 0.9
+    if min(meaning, other_meaning) >= FIRST_COLOUR:
+        return 0.0
     plain = words[short, WORD_TRAITS] & 3 == PLAIN and words[long, WORD_TRAITS] & 3 == PLAIN
     likeness = 0.0
     if plain and letters[x] == letters[y] and not words[short, WORD_LETTERS] & ~words[long, WORD_LETTERS]:

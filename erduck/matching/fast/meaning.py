@@ -1,0 +1,36 @@
+"""The extra round of `semantic := true`: SBERT neighbours join the pairs, and a network weighs SBERT's cosine."""
+
+import numpy as np
+
+from erduck.matching.fast.context import best_of
+from erduck.matching.fast.rounds import Rounds, Step
+from erduck.matching.fast.sheet import Sheet
+from erduck.options import Options
+from erduck.selection.semantic import SemanticIndex
+from erduck.tables import Floats
+
+_NEIGHBOURS = 5
+_FEATURES = {"odds": 1, "cosine": 1, "closest": 1, "cosine_lead_first": 1, "cosine_lead_second": 1}
+
+
+def semantic_step(rounds: Rounds, options: Options) -> Step:
+    """The step that follows the last of the usual ones."""
+    space = rounds.space
+    index = SemanticIndex(space.task, options)
+    rounds.admit(space.positions(index.neighbours(options.k or _NEIGHBOURS)))
+
+    def cosine(sheet: Sheet) -> Floats:
+        return index.cosine(space.records(sheet.pairs))
+
+    context, best = rounds.context_step("semantic"), best_of(rounds.sheet, cosine(rounds.sheet), len(space.task.cells), 0)
+    usual = float(np.median(best.second[space.sides[0]])) if len(rounds.sheet.x) else 0.5  # of a runner-up
+
+    def features(sheet: Sheet) -> Floats:
+        own = cosine(sheet)
+        leads = np.tanh(6 * (own - [best.rival(sheet.x, sheet.y), best.rival(sheet.y, sheet.x)]))
+        if space.task.within:
+            leads.sort(axis=0)
+        closeness = np.clip((own - usual) / (1.05 - usual), -2, 1)
+        return np.vstack([context.features(sheet), sheet.odds / 4, own, closeness, leads])
+
+    return context._replace(signs=context.signs | _FEATURES, features=features)
