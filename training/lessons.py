@@ -1,18 +1,22 @@
 """The tasks that the fast matcher learns from, made ready for it."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
+from erduck.matching.fast.evidence import FIRST_LETTER
 from erduck.matching.fast.rounds import Rounds
 from erduck.matching.fast.workspace import Workspace
 from erduck.options import Options
 from erduck.profiles import prepare
+from erduck.selection.semantic import SemanticIndex
 from erduck.tables import Flags, Ints, Pairs
 from training.tasks import Labelled
 from training.variants import generated, resampled
 
 _VARIANTS, _GENERATED = 11, 12  # per task, and per domain and size
+_MOST_EMBEDDED_LETTERS = 25_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,14 @@ class Lesson:
 
     def start(self) -> Rounds:
         return Rounds(self.space, self.found)
+
+    @functools.cached_property
+    def meanings(self) -> SemanticIndex | None:
+        """Embedding is slow, so only the lessons with little text have it."""
+        evidence = self.space.evidence
+        letters = np.append(np.diff(evidence.spans[:, FIRST_LETTER]), 0)[evidence.cells].sum()
+        most = _MOST_EMBEDDED_LETTERS * (8 if self.task.weight > 1 else 1)
+        return SemanticIndex(self.space.task, Options()) if letters <= most else None
 
     def is_match(self, pairs: Pairs) -> Flags:
         return self.task.is_match(Pairs(self.rows[np.minimum(*pairs)], self.rows[np.maximum(*pairs)]))

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from erduck.matching.fast.meaning import semantic_step
 from erduck.matching.fast.network import Model, probability
 from erduck.matching.fast.rounds import TURNS, Rounds, Step
 from erduck.tables import Pairs
@@ -11,25 +12,29 @@ from training.fitting import Examples, fit_network
 from training.lessons import Lesson
 
 _EXAMPLES = 2_000  # per lesson and network
-_MATCH_WEIGHT = {"alone": 1.4, "link": 1.4, "within": 1.4}
+_MATCH_WEIGHT = {"alone": 1.4, "link": 1.4, "within": 1.8}  # F1 gains from a lean towards matches
 
 
-def train(lessons: list[Lesson], seed: int) -> Model:
+def train(lessons: list[Lesson], seed: int, semantic: bool = True) -> Model:
     rng = np.random.default_rng(seed)
     family_sizes = Counter(lesson.task.family for lesson in lessons)
-    runs = [lesson.start() for lesson in lessons]
     model: Model = {}
-    for _ in TURNS:
-        steps = [rounds.next_step() for rounds in runs]
-        examples = defaultdict(list)
-        for lesson, rounds, step in zip(lessons, runs, steps, strict=True):
+
+    def learn(turn: list[tuple[Lesson, Rounds, Step]]) -> None:
+        examples, signs = defaultdict(list), {step.name: [*step.signs.values()] for _, _, step in turn}
+        for lesson, rounds, step in turn:
             weight = lesson.task.weight / family_sizes[lesson.task.family] ** 0.7
             examples[step.name].append(_examples(lesson, rounds, step, weight, rng))
         for name, parts in examples.items():
-            signs = next(step.signs for step in steps if step.name == name)
-            model[name] = fit_network(Examples(*map(np.concatenate, zip(*parts, strict=True))), [*signs.values()], seed)
-        for rounds, step in zip(runs, steps, strict=True):
+            model[name] = fit_network(Examples(*map(np.concatenate, zip(*parts, strict=True))), signs[name], seed)
+        for _, rounds, step in turn:
             rounds.take(step, model[step.name])
+
+    runs = [(lesson, lesson.start()) for lesson in lessons]
+    for _ in TURNS:
+        learn([(lesson, rounds, rounds.next_step()) for lesson, rounds in runs])
+    if semantic:
+        learn([(lesson, rounds, semantic_step(rounds, lesson.meanings)) for lesson, rounds in runs if lesson.meanings])
     return model
 
 

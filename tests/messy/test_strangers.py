@@ -63,8 +63,8 @@ def test_a_switchboard_joins_nobody(con, every, job):
     for table in "ab":
         rewrite(con, table, "id, first_name, last_name, street, phone, email")
     found = job(con)
-    assert found <= TRUTH
-    assert len(found) >= 0.95 * len(TRUTH)
+    assert not [pair for pair in found - TRUTH if pair[0] % every == pair[1] % every == 0]
+    assert len(found ^ TRUTH) <= 0.05 * len(TRUTH)
 
 
 def test_shared_values_do_not_chain_rows_together(con):

@@ -11,14 +11,14 @@ from erduck.matching.fast import evidence as layout
 from erduck.matching.fast.contrast import fit_contrast
 from erduck.matching.fast.kinship import Kinds, fit_kinds
 from erduck.matching.fast.levels import EQUAL, LEVEL, LEVELS, MISSING, SIMILARITY, SURPRISE
-from erduck.matching.fast.evidence import Evidence
 from erduck.matching.fast.network import probability
 from erduck.matching.fast.sheet import Sheet
+from erduck.matching.fast.workspace import Workspace
 from erduck.tables import Flags, Floats, Ints
 
 _ADAPTED = {
     "weight": 1, "weight_for": 1, "weight_against": -1, "oddness": -1, "oddest": -1, "reliable_similarity": 1,
-    "harm": -1, "worst_harm": -1, "contrast": 1, "kind": 1, "sure_kind": 1,
+    "harm": -1, "worst_harm": -1, "contrast": 1, "kind": 1,
 }  # fmt: skip
 FEATURES = comparison.FEATURES | _ADAPTED
 
@@ -48,13 +48,24 @@ class Adaptation(NamedTuple):
 
     def features(self, sheet: Sheet) -> Floats:
         adapted = np.empty((len(_ADAPTED), len(sheet.x)), np.float32)
-        trust = self.matches / (self.matches + np.array([[50], [10_000]], np.float32))
         details, unshared = sheet.comparison.details, sheet.comparison.unshared
-        adapted[-2:] = self.kinds.log_odds(details) / 4 * trust
+        adapted[-1] = self.kinds.log_odds(details) * np.float32(self._kinds_scale())
         _adapted_features(*self[:-3], details, unshared, probability(sheet.odds), adapted)
         adapted[:5] = np.arcsinh(adapted[:5])
         adapted[6:8] = np.log1p(adapted[6:8])
         return np.concatenate([sheet.comparison.features, adapted])
+
+    def trust_in_kinds(self) -> float:
+        """From 0 to 1. A large task knows its own kinds of pairs better than a network that has seen few such tasks."""
+        return self.matches / (self.matches + 5_000) * float(np.clip(3 * self.kinds.fit - 1, 0, 1))
+
+    def with_kinds(self, odds: Floats, features: Floats) -> Floats:
+        """A network's log-odds, moved towards those of the pairs' kinds."""
+        trust = self.trust_in_kinds()
+        return odds * np.float32(1 - trust / 2) + features[-1] * np.float32(trust / max(self._kinds_scale(), 1e-9))
+
+    def _kinds_scale(self) -> float:
+        return self.matches / (self.matches + 50) * self.kinds.fit**2 / 4
 
     def weights(self, details: NDArray[np.uint8]) -> Floats:
         """Each field's weight for each pair, in nats."""
@@ -63,8 +74,9 @@ class Adaptation(NamedTuple):
         return weights
 
 
-def adapt(evidence: Evidence, sample: Sheet, stands_for: float, strangers: NDArray, all_pairs: float) -> Adaptation:
-    """Each of the sample's pairs `stands_for` so many candidates, and `strangers` are the details of random pairs."""
+def adapt(space: Workspace, sample: Sheet, stands_for: float) -> Adaptation:
+    """Each of the sample's pairs `stands_for` so many candidates."""
+    task, evidence, strangers = space.task, space.evidence, space.strangers
     likely = probability(sample.odds)
     matches = likely * likely
     numeric = (evidence.fields[:, layout.KIND] != layout.TEXT).astype(np.int64)
@@ -78,17 +90,22 @@ def adapt(evidence: Evidence, sample: Sheet, stands_for: float, strangers: NDArr
     usual_drop = (dropped.sum() + 1.0) / (seen.sum() + 10.0)
     contrast = fit_contrast(details[:, :, LEVEL], likely, passes=5)
     importance, scale = evidence.fields[:, layout.IMPORTANCE], evidence.scale
+    all_pairs = task.a_count * task.b_count / (1 + task.within)
+    copies = np.count_nonzero(task.a_records >= 0) - task.a_count if task.within else 0
+    idle = _idle(details, matches, strangers, copies / max(stands_for, 1))
+    idle &= evidence.fields[:, layout.KIND] != layout.DATE  # with no true match, a birth date looks random too
     kinds = fit_kinds(details, likely, importance, in_matches, in_strangers, scale, stands_for, all_pairs)
     logs = np.log([in_matches, in_strangers]).astype(np.float32)
     return Adaptation(
         logs[0], logs[1], oddness.astype(np.float32), contrast, np.square(reliability, dtype=np.float32), dropped, seen,
-        float(usual_drop), scale, kinds, stands_for * float(matches.sum()), _idle(details, matches, strangers),
+        float(usual_drop), scale, kinds, stands_for * float(matches.sum()), idle,
     )  # fmt: skip
 
 
-def _idle(details: NDArray[np.uint8], matches: Floats, strangers: NDArray[np.uint8]) -> Flags:
+def _idle(details: NDArray[np.uint8], matches: Floats, strangers: NDArray[np.uint8], copies: float) -> Flags:
     """Fields whose levels rank matches no higher than strangers, as with a random key or a tag of the source."""
     counts = [_counts(details, matches)[:, EQUAL:], _counts(strangers, np.ones(len(strangers)))[:, EQUAL:]]
+    counts[0] = counts[0] + copies * np.eye(1, LEVELS - EQUAL)  # equal rows are matches too, though they make no pair
     seen = np.minimum(*(count.sum(axis=1) for count in counts))
     of_matches, of_strangers = (count / np.maximum(count.sum(axis=1, keepdims=True), 1e-9) for count in counts)
     wins = (of_strangers * (np.cumsum(of_matches, axis=1) - of_matches / 2)).sum(axis=1)

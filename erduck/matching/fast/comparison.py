@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from erduck.compiled import kernel, prefetch, subroutine
 from erduck.matching.fast import evidence as layout
 from erduck.matching.fast import overlap
-from erduck.matching.fast.conflicts import find_conflicts
+from erduck.matching.fast.conflicts import OTHER_MODEL, names_conflict, variant_conflicts
 from erduck.matching.fast.evidence import Evidence
-from erduck.matching.fast.levels import EQUAL, LEVEL, SIMILARITY, SURPRISE, judge_field
+from erduck.matching.fast.levels import EQUAL, LEVEL, LEVELS, SIMILARITY, SURPRISE, judge_field
 from erduck.matching.fast.overlap import LISTED_WORDS, match_across_fields, match_field
+from erduck.matching.fast.roles import BIRTH_DATE, GIVEN_NAME, TITLE
 from erduck.tables import Floats, Ints, Pairs
 
 # Each feature, with 1 if more of it can only speak for a match, -1 if only against, and 0 if it is a circumstance.
@@ -27,13 +28,16 @@ FEATURES = {
     "other_number": -1, "other_variant": -1,
 }  # fmt: skip
 _FEATURE_COUNT = len(FEATURES)
-OTHER_NAME, VOUCHED = 1, 2  # the names conflict; something agrees that belongs to one person, such as a birth date
+
+# Marks of two people: their names conflict or they were born years apart; something agrees that belongs to one
+# person, such as a birth date; a date or a code differs, and nothing but a name agrees.
+OTHER_PERSON, VOUCHED, NAMESAKE = 1, 2, 4
 
 
 class Comparison(NamedTuple):
     features: Floats  # feature by pair
     details: NDArray[np.uint8]  # pair by field by LEVEL, SIMILARITY and SURPRISE
-    marks: NDArray[np.uint8]  # OTHER_NAME and VOUCHED
+    marks: NDArray[np.uint8]
     unshared: Ints  # for each pair, ids of words that only one record has; -1 where there are fewer
 
     def take(self, which: NDArray | slice) -> "Comparison":
@@ -79,6 +83,9 @@ def _compare(
     row: NDArray, features: Floats, details: NDArray, marks: NDArray, unshared: Ints,
 ) -> None:  # fmt: skip
     turn, width, last = 0, cells.shape[1], len(pairs) - 1
+    people = False
+    for field in range(width):
+        people |= fields[field, layout.ROLE] > TITLE
     for pair in range(len(pairs)):
         for side in range(2):
             prefetch(cells, pairs[min(pair + 6, last), side] * np.int64(width))
@@ -106,11 +113,16 @@ def _compare(
             unshared, pair,
         )  # fmt: skip
         x, y = pairs[pair, 0], pairs[pair, 1]
-        row[32], row[33], other_name = find_conflicts(
-            cells, x, y, spans, words, letters, fields, loose_words, word_counts, credits, found, places
-        )
-        vouched = _sum_up(cells, x, y, spans, values, letters, fields, found, totals, places, row, details, pair)
-        marks[pair] = OTHER_NAME * (other_name > 0) + VOUCHED * vouched
+        row[32] = row[33] = 0
+        if not people:  # among them, Brown is a surname and 7HZ ends a postcode
+            row[32], row[33] = variant_conflicts(
+                cells, x, y, spans, words, letters, fields, loose_words, word_counts, credits
+            )
+        mark = _sum_up(cells, x, y, spans, values, letters, fields, found, totals, places, row, details, pair)
+        if people:
+            marks[pair] = mark | OTHER_PERSON * names_conflict(
+                cells, x, y, words, letters, fields, loose_words, word_counts, credits, found, places
+            )
         for feature in range(_FEATURE_COUNT):
             features[feature, pair] = row[feature]
     for feature in (4, 6, 7, 10, 11, 12, 15, 16, 29):  # amounts, which have no upper end
@@ -122,10 +134,11 @@ def _compare(
 def _sum_up(
     cells: Ints, x_record: int, y_record: int, spans: Ints, values: Floats, letters: NDArray, fields: Floats,
     found: Floats, totals: NDArray, places: NDArray, row: NDArray, details: NDArray, pair: int,
-) -> bool:  # fmt: skip
-    """Write the pair's details, and its features into `row` in the order of FEATURES. Say whether it is VOUCHED."""
+) -> int:  # fmt: skip
+    """Write the pair's details, and its features into `row` in the order of FEATURES. Return its marks as a person."""
     importance = compared = similar = agreement = disagreement = worst = agreeing = 0.0
-    code_found, code_absent, vouched = 0.0, 0.0, False
+    code_found = code_absent = 0.0
+    vouched = contradicted = corroborated = other_age = False
     key = key_similar = key_contained = key_conflict = 0.0
     dates_agree = dates_disagree = names_agree = names_disagree = codes_agree = codes_disagree = 0.0
     for field in range(cells.shape[1]):
@@ -164,12 +177,19 @@ def _sum_up(
         key_similar += share * similarity
         key_contained += share * containment
         key_conflict += share * min(conflict, 2.0)
-        vouched |= fields[field, layout.OWN] > 0 and similarity > 0.7 and (kind == layout.DATE or surprise > 0.55)
+        rare_and_alike = surprise > 0.55 and similarity > 0.7 and kind != layout.QUANTITY
+        if fields[field, layout.OWN]:  # two typing errors in a shared mailbox's name would look rare and alike
+            vouched |= similarity > 0.7 if kind == layout.DATE else rare_and_alike and (kind == layout.CODE or x == y)
+        other_age |= fields[field, layout.OWN] == BIRTH_DATE and level >= LEVELS - 2 and similarity == 0
+        contradicted |= kind in (layout.DATE, layout.CODE) and weight > 0.5 and similarity < 0.3
+        corroborated |= fields[field, layout.ROLE] <= TITLE and containment > 0.5 and surprise > 0.3
+        if row[33] == OTHER_MODEL and rare_and_alike and weight > 0.7 and not fields[field, layout.ROLE]:
+            row[33] = 0  # the title may be an address, and this the name
         if kind == layout.DATE:
             dates_agree, dates_disagree = max(dates_agree, agrees), max(dates_disagree, disagrees)
         elif kind == layout.CODE:
             codes_agree, codes_disagree = max(codes_agree, agrees), max(codes_disagree, disagrees)
-        elif fields[field, layout.NAMES]:
+        elif fields[field, layout.ROLE] >= GIVEN_NAME:
             names_agree = max(names_agree, similarity)
             names_disagree = max(names_disagree, min(1.0, 2.5 * (1 - containment)) * (1 - similarity * similarity))
     for place, part, whole in ((0, overlap.GRAM_FOUND, overlap.GRAM_MASS), (2, overlap.WORD_FOUND, overlap.WORD_MASS)):
@@ -187,4 +207,4 @@ def _sum_up(
     row[23], row[24], row[25], row[26] = dates_agree, dates_disagree, names_agree, names_disagree
     row[27], row[28], row[29] = codes_agree, codes_disagree, agreeing
     row[30], row[31] = code_found, code_absent
-    return vouched
+    return OTHER_PERSON * other_age | (VOUCHED if vouched else NAMESAKE * (contradicted and not corroborated))

@@ -23,7 +23,7 @@ GRAM_SLOTS = 1 << 16
 FIRST_WORD, FIRST_LETTER = range(2)  # of `spans`
 SURPRISE, GRAM_MASS, DIGIT_MASS, WORD_MASS, RAREST, RANK, MAGNITUDE, COUNT = range(8)
 WORD_ID, WORD_START, WORD_TRAITS, WORD_LETTERS = range(4)
-KIND, IMPORTANCE, KEY_SHARE, FILLED, NAMES, OWN = range(6)
+KIND, IMPORTANCE, KEY_SHARE, FILLED, ROLE, OWN = range(6)
 
 _IMAGINED_RECORDS = 200  # mixed into every count, so that a tiny table falls back on what is usual
 _USUAL_LETTERS = 80  # a longer value counts as if it were this long
@@ -128,10 +128,10 @@ def _describe_fields(task: Task, values: Floats, spans: Ints, words: Ints) -> Fl
         filled = np.sqrt(np.prod([np.mean(side[:: 1 + len(side) // 20_000] >= 0) if len(side) else 0 for side in rows]))
         importance = (share * values[start:stop, SURPRISE]).sum() * min(1, 1.5 * _USUAL_LETTERS / (letters + 1))
         key = (importance * filled) ** 2 * min(letters, 30) * (1 if field.kind == "text" else 0.3)
-        fields[number, :NAMES] = ("text", "code", "quantity", "date").index(field.kind), importance, key, filled
+        fields[number, :ROLE] = ("text", "code", "quantity", "date").index(field.kind), importance, key, filled
         with_name[number] = (share * (np.diff(named[own[:, FIRST_WORD]]) > 0)).sum()
     fields[:, KEY_SHARE] /= max(fields[:, KEY_SHARE].sum(), 1e-12)
-    fields[:, NAMES], fields[:, OWN] = field_roles(task, with_name)
+    fields[:, ROLE], fields[:, OWN] = field_roles(task, with_name, fields[:, KEY_SHARE])
     return fields
 
 

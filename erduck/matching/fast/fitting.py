@@ -26,8 +26,9 @@ def fit_rounds(task: Task, options: Options, model: Model) -> Rounds:
         rounds = _through_turns(_start(Workspace(task, options), model), model)
     if options.semantic:
         from erduck.matching.fast.meaning import semantic_step
+        from erduck.selection.semantic import SemanticIndex
 
-        step = semantic_step(rounds, options)
+        step = semantic_step(rounds, SemanticIndex(task, options), options.k)
         rounds.take(step, model[step.name])
     return rounds
 
@@ -42,7 +43,7 @@ def _start(space: Workspace, model: Model) -> Rounds:
         witnessed |= found.b % every == 0
     sample = Pairs(found.a[witnessed], found.b[witnessed])
     tried = _through_turns(Rounds(space, sample, every), model).sheet
-    doubtful = tried.take(np.maximum(tried.alone, tried.odds) > _DOUBTFUL_ODDS).pairs
+    doubtful = tried.take(tried.odds > _DOUBTFUL_ODDS).pairs
     kept = witnessed | screen(space.evidence, found, sample, ~absent(sample, doubtful))
     return Rounds(space, Pairs(found.a[kept], found.b[kept]), every)
 

@@ -33,7 +33,7 @@ class Kinds(NamedTuple):
 
     def log_odds(self, details: NDArray[np.uint8]) -> Floats:
         chances = np.clip(self.sweep(details, np.empty(0, np.float32), False)[0], 1e-4, 1 - 1e-4)
-        return np.log(chances / (1 - chances)) * np.float32(self.fit)
+        return np.log(chances / (1 - chances))
 
     def sweep(self, details: NDArray[np.uint8], likely: Floats, guided: bool) -> tuple[Floats, Doubles, Doubles]:
         """Each pair's chance of a match. Given `likely`, also what is needed to estimate the kinds anew."""
@@ -65,7 +65,7 @@ def fit_kinds(
             noise=_shares(by_level[:, :, 1].sum(axis=2) + usual_noise),
             sizes=np.append(1 + stands_for * members[:-1], all_pairs + 1),
             verdicts=share**3 / (share**3 + (1 - share) ** 3),  # a kind is mostly one or the other
-            fit=min(1, (members * (share - mean) ** 2).sum() / (len(likely) * likely.var() + 1)) ** 2,
+            fit=min(1.0, float((members * (share - mean) ** 2).sum() / (len(likely) * likely.var() + 1))),
         )
     return kinds
 

@@ -1,9 +1,9 @@
-"""What a small table cannot teach: which words are common everywhere, units, colours or given names.
+"""What a small table cannot teach: which words are common everywhere, units, editions, colours or given names.
 
 Words joined by a slash mean the same.
 """
 
-COMMON, FIRST_UNIT, FIRST_COLOUR, FIRST_NAME = 1, 2, 64, 128  # a word's meaning; 0 if it is unknown
+COMMON, FIRST_UNIT, FIRST_EDITION, FIRST_COLOUR, FIRST_NAME = 1, 2, 64, 96, 128  # meanings; 0 is an unknown word
 
 _COMMON_WORDS = (
     "the of and for in on at de la le del der die und van von mr mrs ms dr ltd limited inc incorporated llc llp plc "
@@ -16,6 +16,7 @@ _UNITS = (
     "lb/lbs/pound/pounds mm cm inch/inches ft/foot/feet v/volt/volts watt/watts kw mah hz mhz ghz mp/megapixel rpm "
     "pack/pk pcs/pc/piece/pieces ct/count port/ports user/users"
 ).split()
+_EDITIONS = "pro/professional mini lite plus ultra xl xxl".split()
 _COLOURS = (
     "black/schwarz/noir/negro white/weiss/blanc/blanco grey/gray/grau/gris silver/silber gold red/rot/rouge/rojo "
     "blue/blau/bleu/azul green/grun/vert/verde yellow/gelb/jaune orange purple pink brown/braun beige"
@@ -50,6 +51,7 @@ _GIVEN_NAMES = (
 
 
 def meanings() -> dict[str, int]:
-    numbered = [*enumerate(_GIVEN_NAMES, FIRST_NAME), *enumerate(_COLOURS, FIRST_COLOUR), *enumerate(_UNITS, FIRST_UNIT)]
+    lists = {FIRST_NAME: _GIVEN_NAMES, FIRST_COLOUR: _COLOURS, FIRST_EDITION: _EDITIONS, FIRST_UNIT: _UNITS}
+    numbered = [entry for first, entries in lists.items() for entry in enumerate(entries, first)]
     known = {word: number for number, forms in numbered for word in forms.split("/")}
     return known | dict.fromkeys(_COMMON_WORDS, COMMON)

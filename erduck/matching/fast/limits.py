@@ -1,35 +1,53 @@
 """Bounds that hold whatever the networks say. Equal records match; relatives, variants and vague records do not."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from erduck.matching.fast.comparison import OTHER_NAME, VOUCHED
+from erduck.matching.fast.comparison import NAMESAKE, OTHER_PERSON, VOUCHED
 from erduck.matching.fast.evidence import Evidence
 from erduck.matching.fast.sheet import Sheet
-from erduck.tables import Floats
+from erduck.tables import Flags, Floats
 
 _MOST_OF_A_RECORD = 0.6  # of the fields' importance
-_EQUAL_ODDS, _CONFLICT_ODDS = 4.0, -1.0
+_EQUAL_ODDS, _SAME_WORDS_ODDS, _CONFLICT_ODDS = 4.0, 2.0, -1.0
+_WITHIN_LIFT = 1.5  # within one table, being a record's nearest says little
 
 
-def names_are_reliable(sheet: Sheet) -> bool:
-    """Not if likely pairs with conflicting names are about as common without a vouching field as with one.
+class Limits(NamedTuple):
+    evidence: Evidence
+    reliable_names: bool
+    lift: float  # how far the task's statistics may raise a pair above its own evidence
 
-    A birth date shows how often one person goes by two names. Relatives would come on top of that.
-    """
-    counts = np.bincount(sheet.comparison.marks[sheet.alone > -1], minlength=4)
-    expected = counts[0] * counts[OTHER_NAME | VOUCHED] / (counts[VOUCHED] + 1)
-    return bool(counts[OTHER_NAME | VOUCHED] < 10 or 2 * expected < counts[OTHER_NAME])
+    @classmethod
+    def of(cls, evidence: Evidence, sheet: Sheet, within: bool) -> "Limits":
+        """Names are unreliable if likely pairs differ in them about as often with a vouching field as without one.
 
+        A birth date shows how often one person goes by two names. Relatives would come on top of that.
+        """
+        sure, likely = (np.bincount(sheet.comparison.marks[sheet.alone > least], minlength=4) for least in (2, -1))
+        expected = likely[0] * sure[OTHER_PERSON | VOUCHED] / (sure[VOUCHED] + 1)
+        reliable = bool(sure[OTHER_PERSON | VOUCHED] < 10 or 3 * expected < likely[OTHER_PERSON])
+        lift = 0.6 * float(np.log(len(evidence.cells) + 1))
+        return cls(evidence, reliable, min(lift, _WITHIN_LIFT) if within else lift)
 
-def bounded(evidence: Evidence, sheet: Sheet, reliable_names: bool) -> Floats:
-    """The sheet's log-odds within the bounds."""
-    features = sheet.comparison
-    rare_enough = evidence.scale * (features.amount("shared_mass") - 1) + 1  # that no two records share it by chance
-    ceiling = np.where(features.feature("compared") < _MOST_OF_A_RECORD, np.maximum(rare_enough, -9), np.inf)
-    conflict = (features.feature("other_variant") > 0) & (features.feature("code_found") < 0.5)
-    conflict |= (features.marks == OTHER_NAME) & reliable_names
-    same = np.flatnonzero(features.feature("similarity") > 0.9999)
-    same = same[(evidence.cells[sheet.x[same]] == evidence.cells[sheet.y[same]]).all(axis=1)]
-    odds = np.where(conflict, np.minimum(sheet.odds, _CONFLICT_ODDS), sheet.odds)
-    odds[same] = np.maximum(odds[same], _EQUAL_ODDS)
-    return np.minimum(odds, ceiling, dtype=np.float32)
+    def given_kinds(self, trust: float) -> "Limits":
+        """Kinds of pairs already count how common matches are, and that must not count twice."""
+        return self._replace(lift=self.lift * (1 - 0.7 * trust))
+
+    def bounded(self, sheet: Sheet, odds: Floats, support: Floats | float) -> Floats:
+        """`support` is what common neighbours say for each pair."""
+        pair = sheet.comparison
+        odds = np.where(self._in_conflict(sheet), np.minimum(odds - 2, _CONFLICT_ODDS), odds)
+        odds = np.minimum(odds, sheet.alone + self.lift + 3 * support)
+        same = np.flatnonzero((pair.feature("words_shared_least") > 0.999) & (pair.feature("similarity") > 0.6))
+        equal = (self.evidence.cells[sheet.x[same]] == self.evidence.cells[sheet.y[same]]).all(axis=1)
+        odds[same] = np.maximum(odds[same], np.where(equal, _EQUAL_ODDS, _SAME_WORDS_ODDS))
+        rare_enough = self.evidence.scale * (pair.amount("shared_mass") - 1) + 1  # not to be shared by chance
+        ceiling = np.where(pair.feature("compared") < _MOST_OF_A_RECORD, np.maximum(rare_enough, -9), np.inf)
+        return np.minimum(odds, ceiling, dtype=np.float32)
+
+    def _in_conflict(self, sheet: Sheet) -> Flags:
+        pair = sheet.comparison
+        variants = (pair.feature("other_variant") > 0) & (pair.feature("code_found") < 0.5)
+        return variants | (pair.marks >= NAMESAKE) | (pair.marks == OTHER_PERSON) & self.reliable_names

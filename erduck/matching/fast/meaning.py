@@ -5,7 +5,6 @@ import numpy as np
 from erduck.matching.fast.context import best_of
 from erduck.matching.fast.rounds import Rounds, Step
 from erduck.matching.fast.sheet import Sheet
-from erduck.options import Options
 from erduck.selection.semantic import SemanticIndex
 from erduck.tables import Floats
 
@@ -13,11 +12,10 @@ _NEIGHBOURS = 5
 _FEATURES = {"odds": 1, "cosine": 1, "closest": 1, "cosine_lead_first": 1, "cosine_lead_second": 1}
 
 
-def semantic_step(rounds: Rounds, options: Options) -> Step:
+def semantic_step(rounds: Rounds, index: SemanticIndex, k: int | None = None) -> Step:
     """The step that follows the last of the usual ones."""
     space = rounds.space
-    index = SemanticIndex(space.task, options)
-    rounds.admit(space.positions(index.neighbours(options.k or _NEIGHBOURS)))
+    rounds.admit(space.positions(index.neighbours(k or _NEIGHBOURS)))
 
     def cosine(sheet: Sheet) -> Floats:
         return index.cosine(space.records(sheet.pairs))

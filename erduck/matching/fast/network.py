@@ -28,6 +28,8 @@ class Network(NamedTuple):
 
     def __call__(self, features: Floats) -> Floats:
         """The log-odds for each column of `features`."""
+        if len(features) != self.first.shape[1] - 1:
+            raise ErduckError("The fast matcher's weights are for another version of erduck. Unset ERDUCK_WEIGHTS.")
         odds = np.empty(features.shape[1], np.float32)
         layers = np.zeros((4, max(*self.first.shape, *self.second.shape) + 4, _BLOCK), np.float32)
         _evaluate(np.ascontiguousarray(features, np.float32), self, layers, odds)

@@ -1,4 +1,4 @@
-"""Which fields name a person, and which hold something that no two members of a household share."""
+"""Which field names a thing or a person, and which hold something that no two members of a household share."""
 
 import re
 
@@ -7,25 +7,41 @@ from numpy.typing import NDArray
 
 from erduck.profiles import Task
 from erduck.profiles.contacts import PHONE_NAME
+from erduck.profiles.dates import PLAIN_DATE
 from erduck.profiles.patterns import Sample
 
-GIVEN_NAME, FULL_NAME = 1, 2
+TITLE, SURNAME, GIVEN_NAME, FULL_NAME = range(1, 5)
+IDENTIFIES, BIRTH_DATE = 1, 2
 
-_GIVEN_NAME_COLUMN = re.compile(r"(first|given|fore|f)[ _]?name|vorname|pr[eé]nom|voornaam")
+_GIVEN_NAME_COLUMN = re.compile(r"(first|given|fore|\bf)[ _]?name|vorname|pr[eé]nom|voornaam")
+_SURNAME_COLUMN = re.compile(r"(last|sur|family|\bl)[ _]?name|nachname|apellido|achternaam|cognome")
 _IDENTIFIER = r"@|^\d{7,}$|^(?=\S*\d\S*\d\S*\d)\S{8,}$"  # longer than a postcode
 
 
-def field_roles(task: Task, with_name: NDArray) -> tuple[NDArray, NDArray]:
-    """`with_name` is the share of each field's values that hold a given name from the lexicon."""
-    words, own, called_given = np.zeros((3, len(task.fields)))
+def field_roles(task: Task, with_name: NDArray, key_shares: NDArray) -> tuple[NDArray, NDArray]:
+    """Each field's role or 0, and whether it IDENTIFIES one person, perhaps as a BIRTH_DATE.
+
+    `with_name` is the share of each field's values that hold a given name from the lexicon.
+    """
+    roles, own, words = np.zeros((3, len(task.fields)))
+    wordy, called_given, called_surname = np.zeros((3, len(task.fields)), np.bool_)
     for number, field in enumerate(task.fields):
         start, stop = task.value_starts[number : number + 2]
         sample, columns = Sample(task.values[start:stop]), " ".join(field.a_columns + field.b_columns).lower()
-        words[number] = np.median([len(text.split()) for text in sample.texts] or [0])
-        called_given[number] = field.kind == "text" and bool(_GIVEN_NAME_COLUMN.search(columns))
-        if field.kind != "quantity" and not PHONE_NAME.search(columns):
-            own[number] = field.kind == "date" or sample.share(_IDENTIFIER) > 0.5
-    likely = np.where((with_name > 0.2) & (words < 3.6) & (own == 0), with_name, 0)
-    # Surnames, streets and addresses borrow given names, so only the likeliest fields count as holding them.
-    names = likely > 0.6 * likely.max() if likely.any() else called_given > 0
-    return names * np.where(words < 2, GIVEN_NAME, FULL_NAME), own
+        words[number] = sum(len(text.split()) for text in sample.texts) / max(len(sample.texts), 1)
+        wordy[number] = words[number] < 3.6 and sample.share(r"[\d@]") < 0.3
+        called_given[number] = bool(_GIVEN_NAME_COLUMN.search(columns))
+        called_surname[number] = bool(_SURNAME_COLUMN.search(columns))
+        if field.kind == "date":
+            years = [int(text[:4]) for text in sample.texts if re.match(PLAIN_DATE, text)] or [0]
+            own[number] = BIRTH_DATE if np.ptp(np.percentile(years, [15, 85])) >= 20 else IDENTIFIES
+        elif field.kind != "quantity" and not PHONE_NAME.search(columns) and sample.share(_IDENTIFIER) > 0.5:
+            own[number] = IDENTIFIES
+    likely = np.where(wordy & (with_name > 0.2), with_name, 0)
+    # Surnames and streets borrow given names, so only the likeliest fields count as holding them.
+    names = likely > 0.6 * likely.max() if likely.any() else wordy & called_given
+    if len(roles):
+        roles[np.argmax(key_shares)] = TITLE
+    roles[wordy & called_surname & names.any()] = SURNAME
+    roles[names] = np.where(words < 1.7, GIVEN_NAME, FULL_NAME)[names]
+    return roles, own

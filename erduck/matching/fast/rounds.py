@@ -1,6 +1,5 @@
 """Fits the fast matcher to a task in rounds. Each round judges every pair alone, and then in its context."""
 
-import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from erduck.matching.fast import adaptation, comparison, context
 from erduck.matching.fast.adaptation import Adaptation, adapt
 from erduck.matching.fast.context import FLOOR, survey
 from erduck.matching.fast.graph import likely_graph
-from erduck.matching.fast.limits import bounded, names_are_reliable
+from erduck.matching.fast.limits import Limits
 from erduck.matching.fast.sheet import Sheet, absent, concatenate
 from erduck.matching.fast.workspace import Workspace
 from erduck.runtime import in_chunks, stage
@@ -30,10 +29,21 @@ class Step(NamedTuple):
     name: str
     signs: dict[str, int]
     features: Callable[[Sheet], Floats]
-    bounds: Callable[[Sheet], Floats] | None = None  # a step in context has them
+    settle: Callable[[Sheet, Floats, Floats], Sheet]  # enters the network's log-odds, given the features too
 
 
 Taken = tuple[tuple[Step, Judge], ...]
+
+_FIRST_STEP = Step(
+    "alone_0",
+    comparison.FEATURES,
+    lambda sheet: sheet.comparison.features,
+    lambda sheet, odds, _: sheet._replace(alone=_expressible(odds)),
+)
+
+
+def _expressible(odds: Floats) -> Floats:
+    return np.clip(odds, -_SUREST, _SUREST)
 
 
 class Rounds:
@@ -44,23 +54,36 @@ class Rounds:
         self.space, self.found, self._every = space, found, every
         self.sheet = space.compare(Pairs(found.a[:0], found.b[:0]))  # the pairs that may match
         self.adaptation: Adaptation
+        self._limits: Limits
         self._taken: Taken = ()
 
     def next_step(self) -> Step:
         turn, within = len(self._taken), self.space.task.within
         if turn == 0:
-            return Step("alone_0", comparison.FEATURES, lambda sheet: sheet.comparison.features)
+            return _FIRST_STEP
+        if turn == 1:
+            self._limits = Limits.of(self.space.evidence, self._sample()[0], within)
         if within and TURNS[turn - 1] == "context":
             self._widen()
         if TURNS[turn] == "alone":
-            self.adaptation = self._adapt(self.sheet)
-            return Step(f"alone_{turn}", adaptation.FEATURES, self.adaptation.features)
+            fitted = self.adaptation = adapt(self.space, *self._sample())
+            self._limits = self._limits.given_kinds(fitted.trust_in_kinds())
+
+            def settle(sheet: Sheet, odds: Floats, features: Floats) -> Sheet:
+                return sheet._replace(alone=_expressible(fitted.with_kinds(odds, features)))
+
+            return Step(f"alone_{turn}", adaptation.FEATURES, fitted.features, settle)
         return self.context_step(str(turn))
 
     def context_step(self, name: str) -> Step:
         kind, signs = ("within", context.WITHIN_FEATURES) if self.space.task.within else ("link", context.LINK_FEATURES)
-        bounds = functools.partial(bounded, self.space.evidence, reliable_names=names_are_reliable(self.sheet))
-        return Step(f"{kind}_{name}", signs, survey(self.sheet, self.space, self._every).features, bounds)
+        limits = self._limits
+
+        def settle(sheet: Sheet, odds: Floats, features: Floats) -> Sheet:
+            support = features[[*signs].index("support")] if "support" in signs else 0.0
+            return sheet._replace(odds=limits.bounded(sheet, _expressible(odds), support))
+
+        return Step(f"{kind}_{name}", signs, survey(self.sheet, self.space, self._every).features, settle)
 
     def admit(self, pairs: Pairs) -> None:
         """Add pairs to the sheet, however hopeless they look so far."""
@@ -87,10 +110,8 @@ class Rounds:
         return self._in_chunks(self._replayed, pairs)
 
     def _judged(self, sheet: Sheet, step: Step, judge: Judge) -> Sheet:
-        odds = np.clip(judge(step.features(sheet)), -_SUREST, _SUREST)
-        if step.bounds is None:
-            return sheet._replace(alone=odds)
-        return sheet._replace(odds=step.bounds(sheet._replace(odds=odds)))
+        features = step.features(sheet)
+        return step.settle(sheet, judge(features), features)
 
     def _replayed(self, pairs: Pairs) -> Sheet:
         """Through the usual turns a hopeless pair keeps the first verdict, whether or not it was a candidate."""
@@ -132,10 +153,8 @@ class Rounds:
         self.found = Pairs(*map(np.concatenate, zip(self.found, met, strict=True)))
         self.sheet = concatenate([self.sheet, self._promising(met)])
 
-    def _adapt(self, sheet: Sheet) -> Adaptation:
-        task = self.space.task
-        witnessed = np.flatnonzero(sheet.x % self._every == 0)
-        sample = witnessed[evenly(len(witnessed), min(_SAMPLE, 400_000 // (len(task.fields) + 1)))]
-        stands_for = self._every * len(witnessed) / max(len(sample), 1)
-        all_pairs = task.a_count * task.b_count / (1 + task.within)
-        return adapt(self.space.evidence, sheet.take(sample), stands_for, self.space.strangers, all_pairs)
+    def _sample(self) -> tuple[Sheet, float]:
+        """Pairs to learn from, and how many of the task's candidates each stands for."""
+        witnessed = np.flatnonzero(self.sheet.x % self._every == 0)
+        sample = witnessed[evenly(len(witnessed), min(_SAMPLE, 400_000 // (len(self.space.task.fields) + 1)))]
+        return self.sheet.take(sample), self._every * len(witnessed) / max(len(sample), 1)

@@ -11,7 +11,7 @@ from erduck.matching.fast.levels import MISSING
 from erduck.runtime import in_chunks
 from erduck.tables import Flags, Floats, Ints, Pairs
 
-_LEAST_ODDS = -5.0
+_LEAST_ODDS = -4.0
 _NEARBY_FIELDS = 8  # how far away a misplaced value is looked for
 _CELLS_PER_CHUNK = 400_000
 _EQUAL, _ALIKE, _ELSEWHERE = 1, 6, 12  # rough levels: five grades of rarity, six of likeness, and a misplaced value

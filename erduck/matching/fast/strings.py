@@ -50,10 +50,14 @@ def word_likeness(words: Ints, letters: NDArray, short: int, long: int, places: 
     plain = words[short, WORD_TRAITS] & 3 == PLAIN and words[long, WORD_TRAITS] & 3 == PLAIN
     likeness = 0.0
     if plain and letters[x] == letters[y] and not words[short, WORD_LETTERS] & ~words[long, WORD_LETTERS]:
-        taken = at = 0
+        taken = at = umlauts = 0
         while taken < x_length and at < y_length:
-            taken += letters[x + taken] == letters[y + at]
+            same = letters[x + taken] == letters[y + at]
+            umlauts += not same and letters[y + at] == 101 and letters[y + at - 1] in (97, 111, 117)  # ae, oe or ue
+            taken += same
             at += 1
+        if taken == x_length and x_length + umlauts == y_length:
+            return 1.0
         if taken == x_length:
             likeness = 0.7 if x_length == 1 else 0.85 if at == x_length else 0.75 if x_length <= 4 else 0.0
     allowed = (y_length + 1) // 4 if plain else int(y_length >= 6)
