@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, event
+from numba.core import caching, cgutils, event
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from erduck.runtime import notify
@@ -16,7 +18,26 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Numba caches it in the user's folder if the package's is read-only."""
-    return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True))
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    compiled._cache = _KernelCache(function)
+    return cast(Function, compiled)
+
+
+class _KernelCache(caching.FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first loads its whole compiler, which takes a third of a small job's time."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        """A kernel holds its neighbours' subroutines and constants, and Numba watches only the kernel's own file."""
+        return super()._index_key(signature, codegen), _last_change(Path(self._py_func.__code__.co_filename).parent)
+
+
+@functools.cache
+def _last_change(folder: Path) -> float:
+    return max(path.stat().st_mtime for path in folder.glob("*.py"))
 
 
 def subroutine(function: Function) -> Function:

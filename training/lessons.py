@@ -12,7 +12,7 @@ from erduck.options import Options
 from erduck.profiles import prepare
 from erduck.selection.semantic import SemanticIndex
 from erduck.tables import Flags, Ints, Pairs
-from training.tasks import Labelled
+from training.tasks import Labelled, first_rows
 from training.variants import generated, resampled
 
 _VARIANTS, _GENERATED = 11, 12  # per task, and per domain and size
@@ -54,6 +54,5 @@ def lessons_from(tasks: list[Labelled], seed: int) -> list[Lesson]:
 def lesson_of(task: Labelled) -> Lesson:
     prepared = prepare(task.a, task.b, Options())
     sides = [prepared.a_records] if prepared.within else [prepared.a_records, prepared.b_records]
-    firsts = [rows[records >= 0] for records, rows in (np.unique(side, return_index=True) for side in sides)]
     space = Workspace(prepared, Options())
-    return Lesson(task, space, space.candidates(), np.concatenate(firsts))
+    return Lesson(task, space, space.candidates(), np.concatenate([*map(first_rows, sides)]))

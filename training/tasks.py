@@ -68,6 +68,12 @@ def _keys(pairs: Pairs) -> NDArray[np.int64]:
     return pairs.a.astype(np.int64) << 32 | pairs.b
 
 
+def first_rows(records: Ints) -> Ints:
+    """Each record's first row, given each row's record."""
+    distinct, rows = np.unique(records, return_index=True)
+    return rows[distinct >= 0].astype(np.int32)
+
+
 def pairs_within(groups: NDArray) -> int:
     sizes = np.unique(groups, return_counts=True)[1]
     return int((sizes * (sizes - 1) // 2).sum())

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,12 +40,12 @@ class Usage(NamedTuple):
 class Bench:
     data: Path
     work: Path
-    rows: int
-    seed: int
-    repeat: int
-    rivals: list[str]
-    pyjedai_python: str | None
-    recorded: Path | None
+    rows: int = 500_000
+    seed: int = 1
+    repeat: int = 1
+    rivals: Sequence[str] = ()
+    pyjedai_python: str | None = None
+    recorded: Path | None = None
 
     @property
     def result(self) -> Path:

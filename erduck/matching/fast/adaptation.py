@@ -55,13 +55,9 @@ class Adaptation(NamedTuple):
         adapted[6:8] = np.log1p(adapted[6:8])
         return np.concatenate([sheet.comparison.features, adapted])
 
-    def trust_in_kinds(self) -> float:
-        """From 0 to 1. A large task knows its own kinds of pairs better than a network that has seen few such tasks."""
-        return self.matches / (self.matches + 5_000) * float(np.clip(3 * self.kinds.fit - 1, 0, 1))
-
     def with_kinds(self, odds: Floats, features: Floats) -> Floats:
-        """A network's log-odds, moved towards those of the pairs' kinds."""
-        trust = self.trust_in_kinds()
+        """A large task knows its own kinds of pairs better than a network that has seen few large tasks."""
+        trust = self.matches / (self.matches + 5_000) * float(np.clip(3 * self.kinds.fit - 1, 0, 1))
         return odds * np.float32(1 - trust / 2) + features[-1] * np.float32(trust / max(self._kinds_scale(), 1e-9))
 
     def _kinds_scale(self) -> float:

@@ -11,19 +11,23 @@ from erduck.matching.fast.sheet import absent
 from erduck.matching.fast.workspace import Workspace
 from erduck.options import Options
 from erduck.profiles import Task
-from erduck.tables import Pairs
+from erduck.tables import Flags, Pairs
 
-_TRIAL_PAIRS = 40_000
+_TRIAL_PAIRS = 30_000
 _DOUBTFUL_ODDS = -2.0
 
 
 def fit_rounds(task: Task, options: Options, model: Model) -> Rounds:
-    rounds = _through_turns(_start(Workspace(task, options), model), model)
+    found, rounds = _trial(Workspace(task, options), model)
     idle = rounds.adaptation.idle
     if idle.any() and not idle.all():  # start again, since they also crowded out true candidates
-        del rounds
+        del found, rounds
         task = replace(task, cells=np.where(idle, np.int32(-1), task.cells))
-        rounds = _through_turns(_start(Workspace(task, options), model), model)
+        found, rounds = _trial(Workspace(task, options), model)
+    if rounds.every > 1:
+        rounds = Rounds(rounds.space, _screened(found, rounds), rounds.every, rounds.adaptation)
+        del found
+        _take_turns(rounds, model)
     if options.semantic:
         from erduck.matching.fast.meaning import semantic_step
         from erduck.selection.semantic import SemanticIndex
@@ -33,23 +37,29 @@ def fit_rounds(task: Task, options: Options, model: Model) -> Rounds:
     return rounds
 
 
-def _start(space: Workspace, model: Model) -> Rounds:
+def _trial(space: Workspace, model: Model) -> tuple[Pairs, Rounds]:
+    """The candidates, and the rounds on a sample of them. A small task's sample is all of them."""
     found = space.candidates()
-    every = len(found.a) // _TRIAL_PAIRS
-    if every < 10:
-        return Rounds(space, found)
-    witnessed = found.a % every == 0
-    if space.task.within:
-        witnessed |= found.b % every == 0
-    sample = Pairs(found.a[witnessed], found.b[witnessed])
-    tried = _through_turns(Rounds(space, sample, every), model).sheet
-    doubtful = tried.take(tried.odds > _DOUBTFUL_ODDS).pairs
-    kept = witnessed | screen(space.evidence, found, sample, ~absent(sample, doubtful))
-    return Rounds(space, Pairs(found.a[kept], found.b[kept]), every)
+    every = len(found.a) // _TRIAL_PAIRS if len(found.a) > 12 * _TRIAL_PAIRS else 1
+    sampled = _in_sample(found, every, space.task.within)
+    rounds = Rounds(space, Pairs(found.a[sampled], found.b[sampled]), every)
+    _take_turns(rounds, model)
+    return found, rounds
 
 
-def _through_turns(rounds: Rounds, model: Model) -> Rounds:
+def _in_sample(pairs: Pairs, every: int, within: bool) -> Flags:
+    return (pairs.a % every == 0) | (pairs.b % every == 0) if within else pairs.a % every == 0
+
+
+def _screened(found: Pairs, trial: Rounds) -> Pairs:
+    sample = trial.found
+    doubtful = ~absent(sample, trial.sheet.take(trial.sheet.odds > _DOUBTFUL_ODDS).pairs)
+    kept = screen(trial.space.evidence, found, sample, doubtful)
+    kept |= _in_sample(found, trial.every, trial.space.task.within)
+    return Pairs(found.a[kept], found.b[kept])
+
+
+def _take_turns(rounds: Rounds, model: Model) -> None:
     for _ in TURNS:
         step = rounds.next_step()
         rounds.take(step, model[step.name])
-    return rounds

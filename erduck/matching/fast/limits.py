@@ -31,10 +31,6 @@ class Limits(NamedTuple):
         lift = 0.6 * float(np.log(len(evidence.cells) + 1))
         return cls(evidence, reliable, min(lift, _WITHIN_LIFT) if within else lift)
 
-    def given_kinds(self, trust: float) -> "Limits":
-        """Kinds of pairs already count how common matches are, and that must not count twice."""
-        return self._replace(lift=self.lift * (1 - 0.7 * trust))
-
     def bounded(self, sheet: Sheet, odds: Floats, support: Floats | float) -> Floats:
         """`support` is what common neighbours say for each pair."""
         pair = sheet.comparison

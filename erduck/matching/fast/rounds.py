@@ -49,9 +49,9 @@ def _expressible(odds: Floats) -> Floats:
 class Rounds:
     """Call `next_step` and `take` in turn, once for each of TURNS. Pairs are positions in the task's cells."""
 
-    def __init__(self, space: Workspace, found: Pairs, every: int = 1) -> None:
+    def __init__(self, space: Workspace, found: Pairs, every: int = 1, known: Adaptation | None = None) -> None:
         """What holds for the task as a whole is learned from one query in `every`, whose pairs must all be there."""
-        self.space, self.found, self._every = space, found, every
+        self.space, self.found, self.every, self._known = space, found, every, known
         self.sheet = space.compare(Pairs(found.a[:0], found.b[:0]))  # the pairs that may match
         self.adaptation: Adaptation
         self._limits: Limits
@@ -66,8 +66,7 @@ class Rounds:
         if within and TURNS[turn - 1] == "context":
             self._widen()
         if TURNS[turn] == "alone":
-            fitted = self.adaptation = adapt(self.space, *self._sample())
-            self._limits = self._limits.given_kinds(fitted.trust_in_kinds())
+            fitted = self.adaptation = self._known or adapt(self.space, *self._sample())
 
             def settle(sheet: Sheet, odds: Floats, features: Floats) -> Sheet:
                 return sheet._replace(alone=_expressible(fitted.with_kinds(odds, features)))
@@ -83,7 +82,7 @@ class Rounds:
             support = features[[*signs].index("support")] if "support" in signs else 0.0
             return sheet._replace(odds=limits.bounded(sheet, _expressible(odds), support))
 
-        return Step(f"{kind}_{name}", signs, survey(self.sheet, self.space, self._every).features, settle)
+        return Step(f"{kind}_{name}", signs, survey(self.sheet, self.space, self.every).features, settle)
 
     def admit(self, pairs: Pairs) -> None:
         """Add pairs to the sheet, however hopeless they look so far."""
@@ -155,6 +154,6 @@ class Rounds:
 
     def _sample(self) -> tuple[Sheet, float]:
         """Pairs to learn from, and how many of the task's candidates each stands for."""
-        witnessed = np.flatnonzero(self.sheet.x % self._every == 0)
+        witnessed = np.flatnonzero(self.sheet.x % self.every == 0)
         sample = witnessed[evenly(len(witnessed), min(_SAMPLE, 400_000 // (len(self.space.task.fields) + 1)))]
-        return self.sheet.take(sample), self._every * len(witnessed) / max(len(sample), 1)
+        return self.sheet.take(sample), self.every * len(witnessed) / max(len(sample), 1)
