@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from erduck.arrays import offsets_of
 from erduck.compiled import bit_length, kernel, prefetch, subroutine
-from erduck.runtime import current, in_chunks, parallel_map
+from erduck.runtime import in_chunks, parallel_map
+from erduck.sorting import sort_in_place
 from erduck.tables import Floats, Ints, Offsets, Scored
 
 METRICS = ("cosine", "dice", "jaccard")
@@ -29,8 +31,9 @@ class Tokens(NamedTuple):
 
 
 class Index(NamedTuple):
-    starts: NDArray[np.uint32]  # by bucket, which is a token's low bits
-    postings: NDArray[np.uint64]  # token in the high half, record in the low
+    starts: NDArray[np.uint32]  # by bucket, which is a token's high bits
+    shift: int  # from a token to its bucket
+    postings: NDArray[np.uint64]  # sorted; token in the high half, record in the low
     sizes: Floats
 
 
@@ -47,27 +50,16 @@ class Search(NamedTuple):
 
 def build_index(*parts: Tokens) -> Index:
     """Index the parts' records, numbered in order."""
-    total = sum(int(part.starts[-1] - part.starts[0]) for part in parts)
-    buckets = 1 << max(total // 4, min(total, 1 << 18)).bit_length()
-    ends, postings = np.zeros(buckets + 1, np.uint32), np.empty(total, np.uint64)
-    firsts = np.cumsum([0, *(len(part.sizes) for part in parts)])
-    shares = current().threads if total > 200_000 else 1
-
-    def sweep(fill: bool) -> None:
-        """Each thread reads every token and handles its own share of the buckets."""
-
-        def own_share(share: int) -> None:
-            low, high = buckets * share // shares, buckets * (share + 1) // shares
-            for part, first in zip(parts, firsts, strict=False):
-                if not current().cancelled.is_set():
-                    _post(part.starts, part.ids, first, low, high, ends, postings, fill)
-
-        parallel_map(own_share, range(shares))
-
-    sweep(fill=False)
-    ends[1:] = np.cumsum(ends[1:], dtype=np.uint32) - ends[1:]
-    sweep(fill=True)
-    return Index(ends, postings, np.concatenate([part.sizes for part in parts]))
+    places = offsets_of(np.array([part.starts[-1] - part.starts[0] for part in parts]))
+    firsts = offsets_of(np.array([len(part.sizes) for part in parts]))
+    postings = np.empty(places[-1], np.uint64)
+    parallel_map(lambda at: _post(*parts[at][:2], firsts[at], postings[places[at] :]), range(len(parts)))
+    sort_in_place(postings)
+    bits = (int(postings[-1]) >> 32).bit_length() if len(postings) else 0
+    shift = max(0, bits - max(len(postings) // 4, min(len(postings), 1 << 18)).bit_length())
+    starts = np.zeros((1 << bits - shift) + 2, np.uint32)  # with an empty bucket for the tokens beyond
+    _mark_ends(postings, shift, starts[1:])
+    return Index(np.maximum.accumulate(starts, out=starts), shift, postings, np.concatenate([p.sizes for p in parts]))
 
 
 def search(index: Index, queries: Callable[[int, int], Tokens], count: int, settings: Search) -> Scored:
@@ -97,43 +89,67 @@ def search(index: Index, queries: Callable[[int, int], Tokens], count: int, sett
 
 
 @kernel
-def _post(
-    starts: Offsets, ids: NDArray, first: int, low: int, high: int, ends: NDArray, postings: NDArray, fill: bool
-) -> None:
-    """Count the tokens of the buckets from `low` to `high`, or with `fill` write their postings."""
-    mask, last = len(ends) - 2, starts[-1] - 1
+def _post(starts: Offsets, ids: NDArray, first: int, postings: NDArray) -> None:
     for record in range(len(starts) - 1):
         for at in range(starts[record], starts[record + 1]):
-            soon = ids[min(at + 2 * _AHEAD, last)] & mask
-            prefetch(ends, (soon if low <= soon < high else low) + 1)
-            if fill:
-                soon = ids[min(at + _AHEAD, last)] & mask
-                prefetch(postings, ends[(soon if low <= soon < high else low) + 1])
-            bucket = ids[at] & mask
-            if low <= bucket < high:
-                if fill:
-                    postings[ends[bucket + 1]] = np.uint64(ids[at]) << np.uint64(32) | np.uint64(first + record)
-                ends[bucket + 1] += 1
+            postings[at - starts[0]] = np.uint64(ids[at]) << np.uint64(32) | np.uint64(first + record)
+
+
+@kernel
+def _mark_ends(postings: NDArray, shift: int, ends: NDArray) -> None:
+    for at in range(len(postings)):
+        ends[postings[at] >> np.uint64(32 + shift)] = at + 1
+
+
+@subroutine
+def _run_of(postings: NDArray, low: int, high: int, token: int) -> tuple[int, int]:
+    """Where a token's postings lie within its bucket."""
+    if high - low <= 8:
+        before = up_to = 0
+        for at in range(low, high):
+            held = np.int64(postings[np.uint64(at)] >> np.uint64(32))
+            before += held < token
+            up_to += held <= token
+        return low + before, low + up_to
+    return _first_from(postings, low, high, token), _first_from(postings, low, high, token + 1)
+
+
+@subroutine
+def _first_from(postings: NDArray, low: int, high: int, token: int) -> int:
+    """A long bucket is mostly one token's, so its ends are tried first."""
+    for step in range(64):
+        if low == high:
+            break
+        middle = low if step == 0 else high - 1 if step == 1 else (low + high) >> 1
+        if np.int64(postings[middle] >> np.uint64(32)) < token:
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 @kernel
 def _search(
-    buckets: NDArray, postings: NDArray, sizes: Floats,
+    buckets: NDArray, shift: int, postings: NDArray, sizes: Floats,
     starts: Offsets, ids: NDArray, weights: Floats, query_sizes: Floats,
     first: int, within: bool, metric: int, budget: int, k: int, always: int, close: float, least: float,
     discount: float,
     spans: NDArray, by_length: NDArray, overlaps: Floats, touched: Ints, a: Ints, b: Ints, score: NDArray,
 ) -> int:  # fmt: skip
-    mask, base, count = len(buckets) - 2, starts[0], len(spans)
+    beyond, base, count = len(buckets) - 2, starts[0], len(spans)
     for at in range(count):
-        prefetch(buckets, ids[base + min(at + _AHEAD, count - 1)] & mask)
-        bucket = ids[base + at] & mask
+        prefetch(buckets, ids[base + min(at + _AHEAD, count - 1)] >> shift)
+        bucket = min(np.int64(ids[base + at]) >> shift, beyond)
         spans[at, 0], spans[at, 1] = buckets[bucket], buckets[bucket + 1]
     found = 0
     for query in range(len(starts) - 1):
         # Lists are taken by the power of two of their length, which spares a sort.
         begin, end, wanted = starts[query] - base, starts[query + 1] - base, 0
         for at in range(begin, end):
+            prefetch(postings, spans[min(at + _AHEAD, count - 1), 0])
+            prefetch(postings, np.int64(spans[min(at + _AHEAD, count - 1), 1]) - 1)
+            low, high = _run_of(postings, np.int64(spans[at, 0]), np.int64(spans[at, 1]), np.int64(ids[base + at]))
+            spans[at, 0], spans[at, 1] = low, high if high - low > within else low
             wanted += spans[at, 1] - spans[at, 0]
         longest, spare = 33, budget
         if wanted > budget:
@@ -147,8 +163,10 @@ def _search(
                 longest += 1
         met, unread = 0, 0.0
         for at in range(begin, end):
-            prefetch(postings, spans[min(at + _AHEAD, count - 1), 0])
             low, high = np.int64(spans[at, 0]), np.int64(spans[at, 1])
+            if low == high:
+                continue
+            weight = np.float32(weights[base + at] / (1 + discount * (high - low - 1 - within)))
             length = bit_length(high - low)
             if length == longest and (high - low <= spare or spare > budget // 2):
                 high = min(high, low + spare)
@@ -156,21 +174,11 @@ def _search(
             elif length >= longest:
                 unread += weights[base + at]
                 continue
-            token, weight = np.uint64(ids[base + at]), weights[base + at]
-            if discount > 0:
-                holders = 0
-                for posting in range(low, high):
-                    holders += postings[np.uint64(posting)] >> np.uint64(32) == token
-                if holders <= within:
-                    continue
-                weight = np.float32(weight / (1 + discount * (holders - 1 - within)))
             for posting in range(low, high):
-                entry = postings[np.uint64(posting)]
-                if entry >> np.uint64(32) == token:
-                    record = np.uint32(entry)
-                    touched[np.uint64(met)] = record
-                    met += overlaps[record] == 0
-                    overlaps[record] += weight
+                record = np.uint32(postings[np.uint64(posting)])
+                touched[np.uint64(met)] = record
+                met += overlaps[record] == 0
+                overlaps[record] += weight
         kept, size = 0, np.float64(query_sizes[query])
         read = 1 - unread / size
         bar, close_bar = _order_of(least * read, metric), _order_of(close * read, metric)

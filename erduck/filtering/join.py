@@ -10,6 +10,7 @@ from erduck.filtering.index import Search, build_index, search
 from erduck.filtering.qgrams import qgram_tokens, stemmed
 from erduck.options import Options
 from erduck.runtime import stage
+from erduck.sorting import sort_in_place
 from erduck.tables import Ints, Pairs, Scored, Table
 
 if TYPE_CHECKING:
@@ -63,8 +64,11 @@ def join_rows(a: Table, b: Table | None, options: Options) -> tuple[Scored, Ints
 
 def distinct(pairs: Pairs) -> Pairs:
     """Each pair once, sorted."""
-    keys = np.sort(pairs.a.astype(np.int64) << 32 | pairs.b)
-    keys = keys[np.diff(keys, prepend=-1) != 0]
+    keys = pairs.a.astype(np.int64)
+    keys <<= 32
+    keys |= pairs.b
+    sort_in_place(keys)
+    keys = keys[np.append(keys[1:] != keys[:-1], True)[: len(keys)]]
     return Pairs((keys >> 32).astype(np.int32), keys.astype(np.int32))
 
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from erduck.arrays import encode, offsets_of, renumber, text_array, to_arrow
+from erduck.arrays import encode, offsets_of, renumber, text_array, to_arrow, to_flags
 from erduck.errors import ErduckError
 from erduck.options import Options
 from erduck.profiles.alignment import Group, align, find_column, settle_readings
@@ -14,7 +15,7 @@ from erduck.profiles.contacts import pool_contacts
 from erduck.profiles.relevance import is_constant, why_ignored
 from erduck.profiles.spelling import Kind
 from erduck.profiles.task import Field, Ignored, Side, Task
-from erduck.runtime import parallel_map, stage
+from erduck.runtime import in_chunks, parallel_map, stage
 from erduck.tables import Ints, Table
 
 _SIDES: tuple[Side, Side] = ("a", "b")
@@ -38,8 +39,13 @@ def prepare(a: Table, b: Table | None, options: Options) -> Task:
     sides = parallel_map(lambda span: _collapse([field.codes[span] for field in merged], row_groups[span]), spans)
     firsts = np.concatenate([rows + span.start for span, (_, rows) in zip(spans, sides, strict=True)])
     cells = np.empty((len(firsts), len(merged)), np.int32)
-    for number, field in enumerate(merged):
-        cells[:, number] = renumber(field.codes[firsts], np.arange(starts[number], starts[number + 1]))
+
+    def fill(start: int, stop: int) -> None:
+        for number, field in enumerate(merged):
+            codes = field.codes[firsts[start:stop]]
+            cells[start:stop, number] = np.where(codes < 0, codes, codes + np.int32(starts[number]))
+
+    in_chunks(fill, len(firsts), 30_000)
     values = pa.concat_arrays([text_array([]), *(field.values for field in merged)])
     a_groups, b_groups = (row_groups[spans[side]][sides[side][1]] for side in (0, -1))
     fields = _uniquely_named([field.field for field in merged])
@@ -159,7 +165,18 @@ def _distinct_rows(codes: list[Ints], count: int) -> Ints:
         hashes += column.view(np.uint32)
         hashes *= np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(31)
-    return encode(to_arrow(hashes))[0]
+    ordered = np.sort(hashes)  # far quicker than a hash table, where most rows are distinct
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    copies = np.flatnonzero(to_flags(pc.is_in(to_arrow(hashes), to_arrow(repeated))))
+    copied = encode(to_arrow(hashes[copies]))[0]
+    first = np.arange(count, dtype=np.int32)
+    first[copies] = copies[_first_appearances(copied)][copied]
+    return (np.cumsum(first == np.arange(count), dtype=np.int32) - 1)[first]
+
+
+def _first_appearances(numbers: Ints) -> Ints:
+    """For numbers that were given in order of appearance."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1)).astype(np.int32)
 
 
 def _collapse(codes: list[Ints], groups: Ints) -> tuple[Ints, Ints]:
@@ -168,6 +185,6 @@ def _collapse(codes: list[Ints], groups: Ints) -> tuple[Ints, Ints]:
     for column in codes:
         has_evidence |= column >= 0
     distinct = _distinct_rows([*codes, groups], len(groups))
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(distinct), prepend=-1)).astype(np.int32)
+    firsts = _first_appearances(distinct)
     kept = has_evidence[firsts]
     return renumber(distinct, np.where(kept, np.cumsum(kept) - 1, -1)), firsts[kept]

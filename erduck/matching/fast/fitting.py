@@ -27,7 +27,7 @@ def fit_rounds(task: Task, options: Options, model: Model) -> Rounds:
     if rounds.every > 1:
         rounds = Rounds(rounds.space, _screened(found, rounds), rounds.every, rounds.adaptation)
         del found
-        _take_turns(rounds, model)
+        _take_turns(rounds, model, len(TURNS))
     if options.semantic:
         from erduck.matching.fast.meaning import semantic_step
         from erduck.selection.semantic import SemanticIndex
@@ -43,7 +43,7 @@ def _trial(space: Workspace, model: Model) -> tuple[Pairs, Rounds]:
     every = len(found.a) // _TRIAL_PAIRS if len(found.a) > 12 * _TRIAL_PAIRS else 1
     sampled = _in_sample(found, every, space.task.within)
     rounds = Rounds(space, Pairs(found.a[sampled], found.b[sampled]), every)
-    _take_turns(rounds, model)
+    _take_turns(rounds, model, len(TURNS) - (every > 1))
     return found, rounds
 
 
@@ -59,7 +59,7 @@ def _screened(found: Pairs, trial: Rounds) -> Pairs:
     return Pairs(found.a[kept], found.b[kept])
 
 
-def _take_turns(rounds: Rounds, model: Model) -> None:
-    for _ in TURNS:
+def _take_turns(rounds: Rounds, model: Model, count: int) -> None:
+    for _ in range(count):
         step = rounds.next_step()
         rounds.take(step, model[step.name])

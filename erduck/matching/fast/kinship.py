@@ -17,7 +17,7 @@ from erduck.tables import Floats
 Doubles = NDArray[np.float64]
 
 _KINDS = 12  # half start from likely matches, and half from the other pairs
-_ITERATIONS, _GUIDED_ITERATIONS = 16, 2
+_ITERATIONS, _GUIDED_ITERATIONS = 14, 2
 _MOST_FIELDS = 16
 
 
