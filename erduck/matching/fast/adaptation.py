@@ -11,7 +11,7 @@ from erduck.matching.fast import evidence as layout
 from erduck.matching.fast.contrast import fit_contrast
 from erduck.matching.fast.kinship import Kinds, fit_kinds
 from erduck.matching.fast.levels import EQUAL, LEVEL, LEVELS, MISSING, SIMILARITY, SURPRISE
-from erduck.matching.fast.network import probability
+from erduck.matching.fast.network import expressible, probability
 from erduck.matching.fast.sheet import Sheet
 from erduck.matching.fast.workspace import Workspace
 from erduck.tables import Flags, Floats, Ints
@@ -55,10 +55,13 @@ class Adaptation(NamedTuple):
         adapted[6:8] = np.log1p(adapted[6:8])
         return np.concatenate([sheet.comparison.features, adapted])
 
-    def with_kinds(self, odds: Floats, features: Floats) -> Floats:
+    def settle(self, sheet: Sheet, odds: Floats, features: Floats) -> Sheet:
         """A large task knows its own kinds of pairs better than a network that has seen few large tasks."""
-        trust = self.matches / (self.matches + 5_000) * float(np.clip(3 * self.kinds.fit - 1, 0, 1))
-        return odds * np.float32(1 - trust / 2) + features[-1] * np.float32(trust / max(self._kinds_scale(), 1e-9))
+        trust = self.matches / (self.matches + 5_000) * float(np.clip(4 * self.kinds.fit - 1.4, 0, 1))
+        by_kinds = features[-1] / np.float32(max(self._kinds_scale(), 1e-9))
+        alone = expressible((1 - trust / 2) * odds + trust * by_kinds)
+        # Or else pairs that the kinds have ruled out would go on vouching for each other.
+        return sheet._replace(alone=alone, odds=np.minimum(sheet.odds, alone + 12 * (1 - trust)))
 
     def _kinds_scale(self) -> float:
         return self.matches / (self.matches + 50) * self.kinds.fit**2 / 4

@@ -67,7 +67,7 @@ def _plan(evidence: Evidence, queries: int, within: bool, options: Options) -> _
     words = (counts * word_count).sum() / max(records, 1)
     letters = (counts * np.minimum(letter_count, _GRAM_LETTERS)).sum()
     large = records > 200_000
-    budget = options.budget or int(np.clip(10_000_000 / (queries + 1), 120, 3000))
+    budget = options.budget or int(np.clip(10_000_000 / (queries + 1), 80, 3000))
     always = options.k or int(np.clip(round(250_000 / (queries + 1)), 3, 10))
     settings = Search(options.k or WIDEST, options.metric or "cosine", budget, within, always, 0.3)
     keys = 0 if records < 8_000 else _KEYS + 3 if words < 9 and not large else _KEYS

@@ -63,6 +63,11 @@ def save_model(model: Model, path: Path) -> None:
     path.write_text(json.dumps({"format": FORMAT_VERSION, "networks": networks}, separators=(",", ":")) + "\n")
 
 
+def expressible(odds: Floats) -> Floats:
+    """Log-odds that a float32 probability can still express."""
+    return np.clip(odds, -12, 12)
+
+
 def probability(odds: NDArray) -> Floats:
     return (1 / (1 + np.exp(-np.maximum(odds, -80)))).astype(np.float32, copy=False)
 

@@ -11,6 +11,7 @@ from erduck.matching.fast.adaptation import Adaptation, adapt
 from erduck.matching.fast.context import FLOOR, survey
 from erduck.matching.fast.graph import likely_graph
 from erduck.matching.fast.limits import Limits
+from erduck.matching.fast.network import expressible
 from erduck.matching.fast.sheet import Sheet, absent, concatenate
 from erduck.matching.fast.workspace import Workspace
 from erduck.runtime import in_chunks, stage
@@ -18,7 +19,6 @@ from erduck.tables import Floats, Pairs
 
 TURNS = ("alone", "context", "alone", "context", "context")
 _SAMPLE = 20_000  # pairs that a task's weights are learned from
-_SUREST = 12.0  # log-odds that a float32 probability can still express
 
 Judge = Callable[[Floats], Floats]
 
@@ -38,12 +38,8 @@ _FIRST_STEP = Step(
     "alone_0",
     comparison.FEATURES,
     lambda sheet: sheet.comparison.features,
-    lambda sheet, odds, _: sheet._replace(alone=_expressible(odds)),
+    lambda sheet, odds, _: sheet._replace(alone=expressible(odds)),
 )
-
-
-def _expressible(odds: Floats) -> Floats:
-    return np.clip(odds, -_SUREST, _SUREST)
 
 
 class Rounds:
@@ -66,12 +62,8 @@ class Rounds:
         if within and TURNS[turn - 1] == "context":
             self._widen()
         if TURNS[turn] == "alone":
-            fitted = self.adaptation = self._known or adapt(self.space, *self._sample())
-
-            def settle(sheet: Sheet, odds: Floats, features: Floats) -> Sheet:
-                return sheet._replace(alone=_expressible(fitted.with_kinds(odds, features)))
-
-            return Step(f"alone_{turn}", adaptation.FEATURES, fitted.features, settle)
+            self.adaptation = self._known or adapt(self.space, *self._sample())
+            return Step(f"alone_{turn}", adaptation.FEATURES, self.adaptation.features, self.adaptation.settle)
         return self.context_step(str(turn))
 
     def context_step(self, name: str) -> Step:
@@ -80,7 +72,7 @@ class Rounds:
 
         def settle(sheet: Sheet, odds: Floats, features: Floats) -> Sheet:
             support = features[[*signs].index("support")] if "support" in signs else 0.0
-            return sheet._replace(odds=limits.bounded(sheet, _expressible(odds), support))
+            return sheet._replace(odds=limits.bounded(sheet, expressible(odds), support))
 
         return Step(f"{kind}_{name}", signs, survey(self.sheet, self.space, self.every).features, settle)
 
