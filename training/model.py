@@ -12,7 +12,7 @@ from training.fitting import Examples, fit_network
 from training.lessons import Lesson
 
 _EXAMPLES = 2_000  # per lesson and network
-_MATCH_WEIGHT = {"alone": 1.4, "link": 1.4, "within": 1.8}  # F1 gains from a lean towards matches
+_MATCH_WEIGHT = {"alone": 1.4, "link": 1.65, "within": 1.8}  # F1 gains from a lean towards matches
 
 
 def train(lessons: list[Lesson], seed: int, semantic: bool = True) -> Model:

@@ -6,7 +6,8 @@ from erduck.options import Relation
 from erduck.profiles import Task
 from erduck.tables import Ints, Scored
 
-_LEAST_SHARE = 0.03  # of the matched records that have a second match
+# A second match's score, and the share and the number of the matched records that need one.
+_SIGNS = ((0.6, 0.03, 1), (0.5, 0.018, 5))
 
 
 def infer_relation(task: Task, candidates: Scored) -> Relation:
@@ -24,6 +25,9 @@ def _repeats(ones: Ints, manys: Ints, scores: np.ndarray, many_records: Ints) ->
     copies = np.bincount(many_records + 1)[1:]
     best = np.zeros(len(copies), scores.dtype)
     np.maximum.at(best, manys, scores)
-    own = (scores == best[manys]) & (scores >= 0.6)
-    matches = np.bincount(ones[own], copies[manys[own]])
-    return bool(np.count_nonzero(matches > 1) > _LEAST_SHARE * np.count_nonzero(matches))
+    for least_score, least_share, least_count in _SIGNS:
+        own = (scores == best[manys]) & (scores >= least_score)
+        matches = np.bincount(ones[own], copies[manys[own]])
+        if np.count_nonzero(matches > 1) > max(least_share * np.count_nonzero(matches), least_count - 1):
+            return True
+    return False

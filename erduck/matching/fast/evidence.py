@@ -26,7 +26,7 @@ WORD_ID, WORD_START, WORD_TRAITS, WORD_LETTERS = range(4)
 KIND, IMPORTANCE, KEY_SHARE, FILLED, ROLE, OWN = range(6)
 
 _IMAGINED_RECORDS = 200  # mixed into every count, so that a tiny table falls back on what is usual
-_USUAL_LETTERS = 80  # a longer value counts as if it were this long
+_USUAL_LETTERS = 80
 
 
 class Evidence(NamedTuple):
@@ -137,7 +137,9 @@ def _describe_fields(task: Task, values: Floats, spans: Ints, words: Ints) -> Fl
 
 @subroutine
 def damping(letters: int) -> float:
-    return min(1.0, _USUAL_LETTERS / (letters + 1.0))
+    """A long value counts as one of usual length, and a description as less: sources write their own."""
+    share = _USUAL_LETTERS / (letters + 1.0)
+    return min(1.0, share) * min(1.0, max(0.3, 1.5 * share))
 
 
 @subroutine

@@ -21,13 +21,10 @@ class Limits(NamedTuple):
 
     @classmethod
     def of(cls, evidence: Evidence, sheet: Sheet, within: bool) -> "Limits":
-        """Names are unreliable if likely pairs differ in them about as often with a vouching field as without one.
-
-        A birth date shows how often one person goes by two names. Relatives would come on top of that.
-        """
+        """Vouched pairs show how often one person is written with two names or ages. Relatives come on top of that."""
         sure, likely = (np.bincount(sheet.comparison.marks[sheet.alone > least], minlength=4) for least in (2, -1))
-        expected = likely[0] * sure[OTHER_PERSON | VOUCHED] / (sure[VOUCHED] + 1)
-        reliable = bool(sure[OTHER_PERSON | VOUCHED] < 10 or 3 * expected < likely[OTHER_PERSON])
+        rate = sure[OTHER_PERSON | VOUCHED] / (sure[VOUCHED] + 1)
+        reliable = bool(sure[OTHER_PERSON | VOUCHED] < 10 or (rate < 0.08 and 3 * rate * likely[0] < likely[OTHER_PERSON]))
         lift = 0.6 * float(np.log(len(evidence.cells) + 1))
         return cls(evidence, reliable, min(lift, _WITHIN_LIFT) if within else lift)
 
@@ -46,4 +43,4 @@ class Limits(NamedTuple):
     def _in_conflict(self, sheet: Sheet) -> Flags:
         pair = sheet.comparison
         variants = (pair.feature("other_variant") > 0) & (pair.feature("code_found") < 0.5)
-        return variants | (pair.marks >= NAMESAKE) | (pair.marks == OTHER_PERSON) & self.reliable_names
+        return variants | ((pair.marks >= NAMESAKE) | (pair.marks == OTHER_PERSON)) & self.reliable_names
