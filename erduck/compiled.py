@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import caching, cgutils, event
 from numba.core.runtime import rtsys
@@ -15,10 +16,16 @@ from erduck.runtime import notify
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# In a kernel these give plain numbers of a chosen width.
+int64, uint64 = cast(Callable[[Any], int], np.int64), cast(Callable[[Any], int], np.uint64)
+float64 = cast(Callable[[Any], float], np.float64)
+_njit: Any = numba.njit  # its stubs lack the options that save compile time
+_instruction = cast(Callable[[Callable[..., Any]], Callable[..., int]], intrinsic)
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Numba caches it in the user's folder if the package's is read-only."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    compiled = _njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     compiled._cache = _KernelCache(function)
     return cast(Function, compiled)
 
@@ -43,10 +50,10 @@ def _last_change(folder: Path) -> float:
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call. It allocates no array, so it can skip reference counting."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(function, error_model="numpy", forceinline=True, **options))
+    return cast(Function, _njit(function, error_model="numpy", forceinline=True, **options))
 
 
-@intrinsic
+@_instruction
 def prefetch(typing: Any, array: Any, position: Any) -> Any:
     """Ask the processor for an array's item ahead of its use. Any position is safe."""
 
@@ -62,7 +69,7 @@ def prefetch(typing: Any, array: Any, position: Any) -> Any:
     return numba.void(array, position), generate
 
 
-@intrinsic
+@_instruction
 def bit_length(typing: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         wide = context.cast(builder, arguments[0], number, numba.int64)
@@ -71,7 +78,7 @@ def bit_length(typing: Any, number: Any) -> Any:
     return numba.int64(number), generate
 
 
-@intrinsic
+@_instruction
 def bit_count(typing: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(context.cast(builder, arguments[0], number, numba.int64))

@@ -34,7 +34,9 @@ def resampled(task: Labelled, count: int, rng: Rng) -> list[Labelled]:
                 variant = Labelled("", task.family, stack([variant.a, variant.b]), clusters=entities[rows])
         variant = replace(variant, name=f"{task.name} {number}", weight={0: 4, 1: 2}.get(number, 1))
         change = rng.random() if number > 1 else 1
-        variants.append(_fewer_columns(variant, rng) if change < 0.2 else _one_column(variant) if change < 0.4 else variant)
+        variants.append(
+            _fewer_columns(variant, rng) if change < 0.2 else _one_column(variant) if change < 0.4 else variant
+        )
     return variants
 
 
@@ -45,10 +47,12 @@ def sparse(task: Labelled, rng: Rng) -> Labelled:
 
 
 def generated(count: int, rng: Rng) -> list[Labelled]:
-    """For each domain, tasks of ordinary size and twice as many tiny ones, since a first try is tiny. A few are large."""
+    """Tasks of ordinary size, twice as many tiny ones, since a first try is tiny, and a few large ones."""
     plan = [(domain, _size(rng) // 2 + 15) for domain in [*DOMAINS, "people", "products"] * count]
     plan += [(domain, int(rng.integers(2, 15))) for domain, _ in plan * 2]
-    large = [(domain, int(rng.integers(8_000, 40_000))) for domain in ["people"] * (count // 2) + ["companies", "products"]]
+    large = [
+        (domain, int(rng.integers(8_000, 40_000))) for domain in ["people"] * (count // 2) + ["companies", "products"]
+    ]
     return [replace(_generate(*size, rng), weight=3 if size in large else 1) for size in plan + large]
 
 

@@ -64,12 +64,12 @@ class Bench:
         python = self.pyjedai_python if name == "pyjedai" else None
         return [python or sys.executable, _BENCHMARKS / "rivals" / f"run_{name}.py", task, self.result]
 
-    def job(self, task: Path) -> str:
+    def job(self, task: Path, options: str = "") -> str:
         """The statement that resolves a task's files and writes what the rivals write."""
         a, b = task / "a.parquet", task / "b.parquet"
-        query = f"SELECT id, entity_id AS cluster FROM er_dedupe({literal(a)})"
+        query = f"SELECT id, entity_id AS cluster FROM er_dedupe({literal(a)}{options})"
         if b.exists():
-            query = f"SELECT a_id, b_id FROM er_link({literal(a)}, {literal(b)})"
+            query = f"SELECT a_id, b_id FROM er_link({literal(a)}, {literal(b)}{options})"
         return f"COPY ({query}) TO {literal(self.result)}"
 
     def f1(self, task: Path) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.arrays import offsets_of
-from erduck.compiled import bit_length, kernel, prefetch, subroutine
+from erduck.compiled import bit_length, int64, kernel, prefetch, subroutine
 from erduck.runtime import in_chunks, parallel_map
 from erduck.sorting import sort_in_place
 from erduck.tables import Floats, Ints, Offsets, Scored
@@ -107,7 +107,7 @@ def _run_of(postings: NDArray, low: int, high: int, token: int) -> tuple[int, in
     if high - low <= 8:
         before = up_to = 0
         for at in range(low, high):
-            held = np.int64(postings[np.uint64(at)] >> np.uint64(32))
+            held = int64(postings[np.uint64(at)] >> np.uint64(32))
             before += held < token
             up_to += held <= token
         return low + before, low + up_to
@@ -121,7 +121,7 @@ def _first_from(postings: NDArray, low: int, high: int, token: int) -> int:
         if low == high:
             break
         middle = low if step == 0 else high - 1 if step == 1 else (low + high) >> 1
-        if np.int64(postings[middle] >> np.uint64(32)) < token:
+        if int64(postings[middle] >> np.uint64(32)) < token:
             low = middle + 1
         else:
             high = middle
@@ -139,7 +139,7 @@ def _search(
     beyond, base, count = len(buckets) - 2, starts[0], len(spans)
     for at in range(count):
         prefetch(buckets, ids[base + min(at + _AHEAD, count - 1)] >> shift)
-        bucket = min(np.int64(ids[base + at]) >> shift, beyond)
+        bucket = min(int64(ids[base + at]) >> shift, beyond)
         spans[at, 0], spans[at, 1] = buckets[bucket], buckets[bucket + 1]
     found = 0
     for query in range(len(starts) - 1):
@@ -147,8 +147,8 @@ def _search(
         begin, end, wanted = starts[query] - base, starts[query + 1] - base, 0
         for at in range(begin, end):
             prefetch(postings, spans[min(at + _AHEAD, count - 1), 0])
-            prefetch(postings, np.int64(spans[min(at + _AHEAD, count - 1), 1]) - 1)
-            low, high = _run_of(postings, np.int64(spans[at, 0]), np.int64(spans[at, 1]), np.int64(ids[base + at]))
+            prefetch(postings, int64(spans[min(at + _AHEAD, count - 1), 1]) - 1)
+            low, high = _run_of(postings, int64(spans[at, 0]), int64(spans[at, 1]), int64(ids[base + at]))
             spans[at, 0], spans[at, 1] = low, high if high - low > within else low
             wanted += spans[at, 1] - spans[at, 0]
         longest, spare = 33, budget
@@ -163,7 +163,7 @@ def _search(
                 longest += 1
         met, unread = 0, 0.0
         for at in range(begin, end):
-            low, high = np.int64(spans[at, 0]), np.int64(spans[at, 1])
+            low, high = int64(spans[at, 0]), int64(spans[at, 1])
             if low == high:
                 continue
             weight = np.float32(weights[base + at] / (1 + discount * (high - low - 1 - within)))

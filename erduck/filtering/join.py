@@ -54,7 +54,7 @@ def join_candidates(task: "Task", options: Options) -> Pairs:
 
 def join_rows(a: Table, b: Table | None, options: Options) -> tuple[Scored, Ints]:
     """The join over input rows, with every column in its table's order, as the paper has it."""
-    from erduck.profiles.preparation import exact_groups, cleaned_texts
+    from erduck.profiles.preparation import cleaned_texts, exact_groups
 
     tables = [a] if b is None else [a, b]
     groups = exact_groups(tables, [], options)

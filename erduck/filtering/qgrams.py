@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from erduck.arrays import encode, offsets_of, take, text_array, text_buffers, text_scalar, to_arrow, to_numpy
-from erduck.compiled import kernel
+from erduck.compiled import int64, kernel
 from erduck.filtering.index import Tokens
 from erduck.runtime import in_chunks
 from erduck.tables import Ints, Offsets
@@ -74,7 +74,7 @@ def _hash_qgrams(
                 at += 1
             if characters < q and start > begin:
                 break
-            slot = np.int64(gram >> np.uint64(32)) & mask
+            slot = int64(gram >> np.uint64(32)) & mask
             while repeats[slot] and seen[slot] != gram:
                 slot = (slot + 1) & mask
             if multiset or not repeats[slot]:

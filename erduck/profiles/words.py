@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from erduck.arrays import encode, offsets_of, text_buffers, to_arrow
-from erduck.compiled import kernel, subroutine
+from erduck.compiled import int64, kernel, subroutine
 from erduck.runtime import in_chunks
 from erduck.tables import Ints, Offsets
 
@@ -45,14 +45,14 @@ def _split_chunk(data: NDArray[np.uint8], starts: Offsets) -> tuple[NDArray, ...
 @subroutine
 def _character(data: NDArray, at: int) -> tuple[int, int]:
     """The code point that starts at a byte, and its length in bytes."""
-    point = np.int64(data[at])
+    point = int64(data[at])
     if point < 0x80:
-        return point, 1  # type: ignore[return-value]
+        return point, 1
     length = 2 if point < 0xE0 else 3 if point < 0xF0 else 4
     point &= 0xFF >> (length + 1)
     for following in range(1, length):
         point = point << 6 | data[at + following] & 0x3F
-    return point, length  # type: ignore[return-value]
+    return point, length
 
 
 @subroutine

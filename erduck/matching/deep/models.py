@@ -100,4 +100,4 @@ def library_examples(network: Network, entries: list[Entry], join: Options) -> E
     if not sum(len(part[0]) for part in columns):
         raise ErduckError(f"The join finds no candidate pair in {', '.join(entry.name for entry in entries)}.")
     a, b, is_match, weight = map(np.concatenate, zip(*columns, strict=True))
-    return Examples.of(network.texts(tables), Pairs(a, b), is_match, weight)
+    return Examples.of(network.texts(tables), Pairs(a, b), is_match, weight.astype(np.float32))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.compiled import kernel, prefetch, subroutine
+from erduck.compiled import float64, int64, kernel, prefetch, subroutine
 from erduck.filtering.index import Search, Tokens, build_index, search
 from erduck.filtering.join import unordered
 from erduck.matching.fast import evidence as layout
@@ -35,14 +35,14 @@ def find_candidates(task: Task, evidence: Evidence, vocabulary: Vocabulary, opti
     plan = _plan(evidence, len(queries), task.within, options)
     groups = task.groups
     word_hashes = (vocabulary.hashes >> np.uint64(32)).astype(np.uint32)
-    most = _most_tokens(evidence, plan)
+    most, bands = _most_tokens(evidence, plan), np.sqrt(len(evidence.cells)) / 3
 
     def tokens(records: range) -> Tokens:
         room = int(most[evidence.cells[records.start : records.stop]].sum()) + len(records) * plan.keys**2
         starts, sizes = np.zeros(len(records) + 1, np.int64), np.zeros(len(records), np.float32)
         ids, weights = np.empty(room, np.uint32), np.empty(room, np.float32)
         _tokenise(
-            *evidence, word_hashes, vocabulary.counts, groups, records.start, *plan[:3], np.sqrt(len(evidence.cells)) / 3,
+            *evidence, word_hashes, vocabulary.counts, groups, records.start, *plan[:3], bands,
             np.zeros(1 << 12, np.int64), np.zeros((plan.keys + 1, 3)), starts, ids, weights, sizes,
         )  # fmt: skip
         return Tokens(starts, ids[: starts[-1]], weights[: starts[-1]], sizes)
@@ -89,7 +89,7 @@ def _most_tokens(evidence: Evidence, plan: _Plan) -> Ints:
 @subroutine
 def _mix(first: int, second: int) -> int:
     mixed = np.uint64(first) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(second) * np.uint64(0xC2B2AE3D27D4EB4F)
-    return np.int64((mixed ^ mixed >> np.uint64(31)) * np.uint64(0xD6E8FEB86659FD93) >> np.uint64(32))  # type: ignore[return-value]
+    return int64((mixed ^ mixed >> np.uint64(31)) * np.uint64(0xD6E8FEB86659FD93) >> np.uint64(32))
 
 
 @subroutine
@@ -135,8 +135,8 @@ def _tokenise(
             for word in range(spans[value, layout.FIRST_WORD], spans[value + 1, layout.FIRST_WORD]):
                 word_id = words[word, layout.WORD_ID]
                 token, rarity, count = (
-                    np.int64(word_hashes[word_id]),
-                    np.float64(word_rarity[word_id]),
+                    int64(word_hashes[word_id]),
+                    float64(word_rarity[word_id]),
                     word_counts[word_id],
                 )
                 if count < 2:
@@ -154,7 +154,7 @@ def _tokenise(
             if rank >= 0 and (cells.shape[1] < key_count or not key_count):
                 width = bands if kind == layout.QUANTITY else bands / 10
                 for grid in range(2):  # two grids, so that close values share at least one band
-                    band = _mix(np.int64(rank * width + grid / 2), 2 * field + grid + 1)
+                    band = _mix(int64(rank * width + grid / 2), 2 * field + grid + 1)
                     held = _offer(keys, held, band, 0.5, np.log(width + 1) / scale)
                     if not key_count:
                         written = _emit(_mix(band, group), 0.15, record, seen, ids, weights, written)
@@ -175,11 +175,11 @@ def _tokenise(
             for other in range(one):
                 rarity = keys[one, 2] + keys[other, 2]
                 if rarity > 0.6 or held < 4:
-                    token = _mix(np.int64(keys[one, 0]) + np.int64(keys[other, 0]), group + 77)
+                    token = _mix(int64(keys[one, 0]) + int64(keys[other, 0]), group + 77)
                     written = _emit(token, 0.5 * min(rarity, 1.0) ** 2, record, seen, ids, weights, written)
         if held and commonest_word < np.inf:
             written = (
-                _emit(_mix(np.int64(keys[0, 0]), group), 0.2 * keys[0, 2], record, seen, ids, weights, written)
+                _emit(_mix(int64(keys[0, 0]), group), 0.2 * keys[0, 2], record, seen, ids, weights, written)
                 if held < 4
                 else written
             )

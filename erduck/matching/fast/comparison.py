@@ -138,7 +138,7 @@ def _sum_up(
     """Write the pair's details, and its features into `row` in the order of FEATURES. Return its marks as a person."""
     importance = compared = similar = agreement = disagreement = worst = agreeing = 0.0
     code_found = code_absent = 0.0
-    vouched = contradicted = corroborated = other_age = False
+    same_day = same_key = same_name = other_age = contradicted = corroborated = False
     key = key_similar = key_contained = key_conflict = 0.0
     dates_agree = dates_disagree = names_agree = names_disagree = codes_agree = codes_disagree = 0.0
     for field in range(cells.shape[1]):
@@ -179,10 +179,14 @@ def _sum_up(
         key_conflict += share * min(conflict, 2.0)
         rare_and_alike = surprise > 0.55 and similarity > 0.7 and kind != layout.QUANTITY
         if fields[field, layout.OWN]:  # two typing errors in a shared mailbox's name would look rare and alike
-            vouched |= similarity > 0.7 if kind == layout.DATE else rare_and_alike and (kind == layout.CODE or x == y)
+            same_day |= kind == layout.DATE and similarity > 0.7
+            same_key |= rare_and_alike and (kind == layout.CODE or x == y)
+        same_name |= fields[field, layout.ROLE] > TITLE and containment > 0.3
         other_age |= fields[field, layout.OWN] == BIRTH_DATE and level >= LEVELS - 2 and similarity == 0
-        contradicted |= kind in (layout.DATE, layout.CODE) and weight > 0.5 and similarity < 0.3
-        corroborated |= fields[field, layout.ROLE] <= TITLE and containment > 0.5 and surprise > 0.3
+        digits = values[x, layout.DIGIT_MASS] + values[y, layout.DIGIT_MASS]
+        numeric = digits > 0.95 * (values[x, layout.GRAM_MASS] + values[y, layout.GRAM_MASS])
+        contradicted |= numeric and kind != layout.QUANTITY and weight > 0.5 and containment < 0.3
+        corroborated |= fields[field, layout.ROLE] <= TITLE and containment > 0.45 and surprise > 0.3
         if row[33] == OTHER_MODEL and rare_and_alike and weight > 0.7 and not fields[field, layout.ROLE]:
             row[33] = 0  # the title may be an address, and this the name
         if kind == layout.DATE:
@@ -207,4 +211,5 @@ def _sum_up(
     row[23], row[24], row[25], row[26] = dates_agree, dates_disagree, names_agree, names_disagree
     row[27], row[28], row[29] = codes_agree, codes_disagree, agreeing
     row[30], row[31] = code_found, code_absent
+    vouched = same_day or (same_key and same_name)  # colleagues may share a mailbox
     return OTHER_PERSON * other_age | (VOUCHED if vouched else NAMESAKE * (contradicted and not corroborated))

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.compiled import kernel
-from erduck.matching.fast import comparison
 from erduck.matching.fast.graph import Graph, likely_graph
 from erduck.matching.fast.network import probability
 from erduck.matching.fast.sheet import Sheet
@@ -58,7 +57,11 @@ class Context(NamedTuple):
         x, y, likeness = sheet.x, sheet.y, sheet.comparison.likeness()
         rivals = [self.alone.rival(x, y) / 4, self.alone.rival(y, x) / 4]
         leads = [np.tanh(4 * (likeness - self.likeness.rival(*ends))) for ends in ((x, y), (y, x))]
-        named = {"alone": sheet.alone / 4, "likeness": likeness, "above_misses": self.above_misses[_step(sheet.alone)]}
+        named: dict[str, NDArray] = {
+            "alone": sheet.alone / 4,
+            "likeness": likeness,
+            "above_misses": self.above_misses[_step(sheet.alone)],
+        }
         named |= {name: sheet.comparison.feature(name) for name in _CARRIED}
         if self.graph is None:
             taken = [probability(self.odds.rival(*ends)) for ends in ((x, y), (y, x))]
@@ -68,7 +71,7 @@ class Context(NamedTuple):
             support, *apart = self.graph.common_neighbours(sheet.pairs)
             shares = [(support + 0.1) / (support + own + 0.2) for own in apart]
             named["support"] = np.log1p(support)
-            for name, both in (("rival", rivals), ("lead", leads), ("support", shares), ("apart", np.log1p(apart))):
+            for name, both in (("rival", rivals), ("lead", leads), ("support", shares), ("apart", [*np.log1p(apart)])):
                 named |= {f"{name}_most": np.maximum(*both), f"{name}_least": np.minimum(*both)}
         names = LINK_FEATURES if self.graph is None else WITHIN_FEATURES
         features = np.empty((len(names), len(x)), np.float32)

@@ -1,13 +1,15 @@
 """A task's values laid out for comparing, with how rare each value, word and trigram is in these tables."""
 
 import functools
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from erduck.arrays import text_array
-from erduck.compiled import kernel, subroutine
+from erduck.compiled import kernel, subroutine, uint64
 from erduck.matching.fast.lexicon import COMMON, FIRST_NAME, meanings
 from erduck.matching.fast.roles import field_roles
 from erduck.profiles import Task
@@ -52,7 +54,8 @@ class Vocabulary(NamedTuple):
 def gather(task: Task) -> tuple[Evidence, Vocabulary]:
     records = len(task.cells)
     values = np.zeros((len(task.values) + 1, 8), np.float32)
-    split, *_ = parallel_map(lambda step: step(), [lambda: split_words(task.values), lambda: _count(task, values)])
+    steps: list[Callable[[], Any]] = [lambda: split_words(task.values), lambda: _count(task, values)]
+    split: Words = parallel_map(lambda step: step(), steps)[0]
     spans = np.stack([split.value_starts, split.starts[split.value_starts]], axis=1).astype(np.int32)
     vocabulary, meaning, word_rarity = _vocabulary(split, values[:-1, COUNT], records)
     words = np.zeros((len(split.ids) + 1, 4), np.int32)
@@ -125,7 +128,7 @@ def _describe_fields(task: Task, values: Floats, spans: Ints, words: Ints) -> Fl
         share = counts / max(counts.sum(), 1)
         letters = (share * np.diff(own[:, FIRST_LETTER])).sum()
         rows = [task.cells[side, number] for side in (slice(task.a_count), slice(task.b_start, None))]
-        filled = np.sqrt(np.prod([np.mean(side[:: 1 + len(side) // 20_000] >= 0) if len(side) else 0 for side in rows]))
+        filled = math.prod(np.mean(side[:: 1 + len(side) // 20_000] >= 0) if len(side) else 0 for side in rows) ** 0.5
         importance = (share * values[start:stop, SURPRISE]).sum() * min(1, 1.5 * _USUAL_LETTERS / (letters + 1))
         key = (importance * filled) ** 2 * min(letters, 30) * (1 if field.kind == "text" else 0.3)
         fields[number, :ROLE] = ("text", "code", "quantity", "date").index(field.kind), importance, key, filled
@@ -150,7 +153,7 @@ def slide(window: int, letter: int) -> int:
 
 @subroutine
 def gram_slot(window: int) -> int:
-    return np.uint64(window) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(48)  # type: ignore[return-value]
+    return uint64(window) * uint64(0x9E3779B97F4A7C15) >> uint64(48)
 
 
 @subroutine

@@ -68,7 +68,9 @@ def judge_field(
     conflict = min(x_mass - x_anywhere, y_mass - y_anywhere) * damping(longer)
     anywhere = max(x_anywhere / x_mass, y_anywhere / y_mass)
     if fields[field, layout.ROLE] in (SURNAME, GIVEN_NAME):  # one's surname may be the other's given name by chance
-        strange = max(found[field, 0, overlap.GRAMS_NOWHERE] / x_length, found[field, 1, overlap.GRAMS_NOWHERE] / y_length)
+        strange = max(
+            found[field, 0, overlap.GRAMS_NOWHERE] / x_length, found[field, 1, overlap.GRAMS_NOWHERE] / y_length
+        )
         anywhere *= strange < 0.55
     if anywhere > 0.8 and containment < 0.5:
         return ELSEWHERE, 0.7, 0.8, conflict

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from erduck.arrays import evenly
 from erduck.matching.fast.comparison import NAMESAKE, OTHER_PERSON, VOUCHED
 from erduck.matching.fast.evidence import Evidence
 from erduck.matching.fast.sheet import Sheet
@@ -22,11 +23,22 @@ class Limits(NamedTuple):
     @classmethod
     def of(cls, evidence: Evidence, sheet: Sheet, within: bool) -> "Limits":
         """Vouched pairs show how often one person is written with two names or ages. Relatives come on top of that."""
-        sure, likely = (np.bincount(sheet.comparison.marks[sheet.alone > least], minlength=4) for least in (2, -1))
+        marks, alike = sheet.comparison.marks, sheet.comparison.feature("similarity") > 0.55
+        sure, likely = (
+            np.bincount(marks[which], minlength=4) for which in (alike & (sheet.alone > 0), sheet.alone > -1)
+        )
         rate = sure[OTHER_PERSON | VOUCHED] / (sure[VOUCHED] + 1)
-        reliable = bool(sure[OTHER_PERSON | VOUCHED] < 10 or (rate < 0.08 and 3 * rate * likely[0] < likely[OTHER_PERSON]))
+        reliable = bool(
+            sure[OTHER_PERSON | VOUCHED] < 10 or (rate < 0.08 and 3 * rate * likely[0] < likely[OTHER_PERSON])
+        )
         lift = 0.6 * float(np.log(len(evidence.cells) + 1))
         return cls(evidence, reliable, min(lift, _WITHIN_LIFT) if within else lift)
+
+    def in_view_of(self, sheet: Sheet) -> "Limits":
+        """Where nearly all matches are clear by their own evidence, a doubtful pair is not one of them."""
+        matches = sheet.alone[sheet.odds > 0]
+        weakest = float(np.percentile(matches[evenly(len(matches), 5_000)], 10)) if len(matches) >= 20 else 0
+        return self._replace(lift=self.lift * min(max((4.5 - weakest) / 2.5, 0), 1))
 
     def bounded(self, sheet: Sheet, odds: Floats, support: Floats | float) -> Floats:
         """`support` is what common neighbours say for each pair."""

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from erduck.matching.fast.fitting import fit_rounds
 from erduck.matching.fast.levels import LEVEL, MISSING, SIMILARITY
 from erduck.matching.fast.network import Model, default_model, probability
-from erduck.matching.fast.fitting import fit_rounds
 from erduck.matching.relation import infer_relation
 from erduck.options import Options, Relation
 from erduck.profiles import Task

@@ -9,7 +9,7 @@ from erduck.selection.semantic import SemanticIndex
 from erduck.tables import Floats
 
 _NEIGHBOURS = 5
-_FEATURES = {"odds": 1, "cosine": 1, "closest": 1, "cosine_lead_first": 1, "cosine_lead_second": 1}
+_FEATURES = {"odds": 1, "cosine": 1, "closest": 1, "synonym": 1, "cosine_lead_first": 1, "cosine_lead_second": 1}
 
 
 def semantic_step(rounds: Rounds, index: SemanticIndex, k: int | None = None) -> Step:
@@ -20,7 +20,8 @@ def semantic_step(rounds: Rounds, index: SemanticIndex, k: int | None = None) ->
     def cosine(sheet: Sheet) -> Floats:
         return index.cosine(space.records(sheet.pairs))
 
-    context, best = rounds.context_step("semantic"), best_of(rounds.sheet, cosine(rounds.sheet), len(space.task.cells), 0)
+    context = rounds.context_step("semantic", any_lift=True)  # a synonym's spelling says nothing for it
+    best = best_of(rounds.sheet, cosine(rounds.sheet), len(space.task.cells), 0)
     usual = float(np.median(best.second[space.sides[0]])) if len(rounds.sheet.x) else 0.5  # of a runner-up
 
     def features(sheet: Sheet) -> Floats:
@@ -29,6 +30,7 @@ def semantic_step(rounds: Rounds, index: SemanticIndex, k: int | None = None) ->
         if space.task.within:
             leads.sort(axis=0)
         closeness = np.clip((own - usual) / (1.05 - usual), -2, 1)
-        return np.vstack([context.features(sheet), sheet.odds / 4, own, closeness, leads])
+        synonym = np.maximum(leads, 0).prod(axis=0) * np.maximum(own - sheet.comparison.likeness(), 0) * 3
+        return np.vstack([context.features(sheet), sheet.odds / 4, own, closeness, synonym, leads])
 
     return context._replace(signs=context.signs | _FEATURES, features=features)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.compiled import subroutine
+from erduck.compiled import float64, subroutine, uint64
 from erduck.matching.fast import evidence as layout
 from erduck.matching.fast.evidence import damping, gram_slot, has_digit, slide
 from erduck.matching.fast.lexicon import FIRST_NAME
@@ -60,7 +60,7 @@ def match_field(
             continue
         begin, end = spans[value, layout.FIRST_LETTER], spans[value + 1, layout.FIRST_LETTER]
         damp = damping(end - begin) * (1.0 if min(x, y) >= 0 else 0.3)
-        window, loose, grams, digits = 0, np.uint64(gram_counts[side]), np.float32(0), np.float32(0)
+        window, loose, grams, digits = 0, uint64(gram_counts[side]), np.float32(0), np.float32(0)
         for at in range(begin, end):
             window = slide(window, letters[np.uint32(at)])
             slot, digit = gram_slot(window), has_digit(window)
@@ -68,13 +68,16 @@ def match_field(
             weight = gram_rarity[slot] * gram_rarity[slot] * np.float32(shared)
             grams += weight
             digits += weight * np.float32(digit)
-            loose_grams[side, loose, 0], loose_grams[side, loose, 1] = slot, field << 12 | np.int32(damp * 1024) << 1 | digit
-            loose += np.uint64(not shared and window >> 32 != 0)
+            loose_grams[side, loose, 0], loose_grams[side, loose, 1] = (
+                slot,
+                field << 12 | np.int32(damp * 1024) << 1 | digit,
+            )
+            loose += uint64(not shared and window >> 32 != 0)
         gram_counts[side], found[field, side, GRAMS_NOWHERE] = loose, 0
         mass = 0.0
         for word in range(spans[value, layout.FIRST_WORD], spans[value + 1, layout.FIRST_WORD]):
             word_id = words[np.uint32(word), layout.WORD_ID]
-            slot = np.uint64(word_id & WORD_SLOTS - 1)
+            slot = uint64(word_id & WORD_SLOTS - 1)
             if word_marks[1 - side, slot, 1] == turn and word_marks[1 - side, slot, 0] == word_id:
                 mass += word_rarity[word_id]
                 totals[side, RAREST_SHARED] = max(totals[side, RAREST_SHARED], word_rarity[word_id])
@@ -142,7 +145,7 @@ def match_across_fields(
             word, field = loose_words[side, loose, 0], loose_words[side, loose, 1]
             word_id, value = words[word, layout.WORD_ID], cells[y if side else x, field]
             compared = cells[x if side else y, field] >= 0
-            rarity, here = word_rarity[word_id], np.float64(credits[side, loose])
+            rarity, here = word_rarity[word_id], float64(credits[side, loose])
             slot, anywhere = word_id & WORD_SLOTS - 1, here
             if word_marks[1 - side, slot, 1] >= first_turn and word_marks[1 - side, slot, 0] == word_id:
                 anywhere = 1.0

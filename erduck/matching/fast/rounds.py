@@ -11,7 +11,7 @@ from erduck.matching.fast.adaptation import Adaptation, adapt
 from erduck.matching.fast.context import FLOOR, survey
 from erduck.matching.fast.graph import likely_graph
 from erduck.matching.fast.limits import Limits
-from erduck.matching.fast.network import expressible
+from erduck.matching.fast.network import Network, expressible
 from erduck.matching.fast.sheet import Sheet, absent, concatenate
 from erduck.matching.fast.workspace import Workspace
 from erduck.runtime import in_chunks, stage
@@ -19,8 +19,6 @@ from erduck.tables import Floats, Pairs
 
 TURNS = ("alone", "context", "alone", "context", "context")
 _SAMPLE = 20_000  # pairs that a task's weights are learned from
-
-Judge = Callable[[Floats], Floats]
 
 
 class Step(NamedTuple):
@@ -32,7 +30,7 @@ class Step(NamedTuple):
     settle: Callable[[Sheet, Floats, Floats], Sheet]  # enters the network's log-odds, given the features too
 
 
-Taken = tuple[tuple[Step, Judge], ...]
+Taken = tuple[tuple[Step, Network], ...]
 
 _FIRST_STEP = Step(
     "alone_0",
@@ -66,9 +64,9 @@ class Rounds:
             return Step(f"alone_{turn}", adaptation.FEATURES, self.adaptation.features, self.adaptation.settle)
         return self.context_step(str(turn))
 
-    def context_step(self, name: str) -> Step:
+    def context_step(self, name: str, any_lift: bool = False) -> Step:
         kind, signs = ("within", context.WITHIN_FEATURES) if self.space.task.within else ("link", context.LINK_FEATURES)
-        limits = self._limits
+        limits = self._limits._replace(lift=np.inf) if any_lift else self._limits.in_view_of(self.sheet)
 
         def settle(sheet: Sheet, odds: Floats, features: Floats) -> Sheet:
             support = features[[*signs].index("support")] if "support" in signs else 0.0
@@ -81,16 +79,16 @@ class Rounds:
         new = absent(pairs, self.sheet.pairs)
         self.sheet = concatenate([self.sheet, self.judge(Pairs(pairs.a[new], pairs.b[new]))])
 
-    def take(self, step: Step, judge: Judge) -> None:
+    def take(self, step: Step, network: Network) -> None:
         stage("calibrating" if self._taken else "comparing")
-        self._taken += ((step, judge),)
+        self._taken += ((step, network),)
         sheet = self.sheet
         if len(self._taken) == 1:
             self.sheet = self._promising(self.found)
             return
 
         def part(start: int, stop: int) -> Sheet:
-            return self._judged(sheet.take(slice(start, stop)), step, judge)
+            return self._judged(sheet.take(slice(start, stop)), step, network)
 
         parts = in_chunks(part, len(sheet.x), 16384)
         alone, odds = (np.concatenate(column) for column in zip(*((p.alone, p.odds) for p in parts), strict=True))
@@ -100,9 +98,9 @@ class Rounds:
         """Any pairs, through the steps taken so far."""
         return self._in_chunks(self._replayed, pairs)
 
-    def _judged(self, sheet: Sheet, step: Step, judge: Judge) -> Sheet:
+    def _judged(self, sheet: Sheet, step: Step, network: Network) -> Sheet:
         features = step.features(sheet)
-        return step.settle(sheet, judge(features), features)
+        return step.settle(sheet, network(features), features)
 
     def _replayed(self, pairs: Pairs) -> Sheet:
         """Through the usual turns a hopeless pair keeps the first verdict, whether or not it was a candidate."""
@@ -113,8 +111,8 @@ class Rounds:
         return self._through(sheet._replace(alone=alone, odds=odds), self._taken[len(TURNS) :])
 
     def _through(self, sheet: Sheet, steps: Taken) -> Sheet:
-        for step, judge in steps:
-            sheet = self._judged(sheet, step, judge)
+        for step, network in steps:
+            sheet = self._judged(sheet, step, network)
         return sheet
 
     def _first_look(self, pairs: Pairs) -> Sheet:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.compiled import bit_count, kernel, prefetch
+from erduck.compiled import bit_count, int64, kernel, prefetch
 from erduck.matching.fast import evidence as layout
 from erduck.matching.fast.contrast import fit_contrast
 from erduck.matching.fast.evidence import Evidence
@@ -45,7 +45,7 @@ def _sketch(spans: Ints, letters: NDArray, values: NDArray, sketches: NDArray) -
         previous, sketch = 0, 0
         for at in range(spans[value, layout.FIRST_LETTER], spans[value + 1, layout.FIRST_LETTER]):
             sketch |= 1 << ((previous * 40503 + letters[at]) * 0x9E3779B1 >> 8 & 0xFFFF) * 55 // 0x10000
-            previous = np.int64(letters[at])
+            previous = int64(letters[at])
         sketches[value] = sketch << 8 | int(values[value, layout.SURPRISE] * 4.99)
 
 
@@ -53,8 +53,8 @@ def _sketch(spans: Ints, letters: NDArray, values: NDArray, sketches: NDArray) -
 def _glance(cells: Ints, sketches: NDArray, x: Ints, y: Ints, contrast: Floats, levels: NDArray, odds: Floats) -> None:
     width, last = cells.shape[1], len(x) - 1
     for pair in range(len(x)):
-        prefetch(cells, x[min(pair + 8, last)] * np.int64(width))
-        prefetch(cells, y[min(pair + 8, last)] * np.int64(width))
+        prefetch(cells, x[min(pair + 8, last)] * int64(width))
+        prefetch(cells, y[min(pair + 8, last)] * int64(width))
         for field in range(width):
             prefetch(sketches, cells[y[min(pair + 3, last)], field])
             mine, theirs = cells[x[pair], field], cells[y[pair], field]
@@ -64,8 +64,12 @@ def _glance(cells: Ints, sketches: NDArray, x: Ints, y: Ints, contrast: Floats, 
                 level = _EQUAL + (sketches[mine] & 255)
             else:
                 one, other = sketches[mine] >> 8, sketches[theirs] >> 8
-                level = _ALIKE + int(np.float32(11.9) * bit_count(one & other) / (bit_count(one) + bit_count(other) + 1))
-                for near in range(max(0, field - _NEARBY_FIELDS), min(width, field + _NEARBY_FIELDS) * (level < _ALIKE + 2)):
+                level = _ALIKE + int(
+                    np.float32(11.9) * bit_count(one & other) / (bit_count(one) + bit_count(other) + 1)
+                )
+                for near in range(
+                    max(0, field - _NEARBY_FIELDS), min(width, field + _NEARBY_FIELDS) * (level < _ALIKE + 2)
+                ):
                     level = _ELSEWHERE if sketches[cells[y[pair], near]] >> 8 == one else level
             levels[pair, field] = level
             odds[pair] += contrast[field, level]
