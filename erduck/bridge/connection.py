@@ -44,9 +44,8 @@ class Database:
         with self._lock:
             for cursor in list(self.cursors.values()):
                 with contextlib.suppress(duckdb.ConnectionException):
-                    return cursor.execute("SELECT system.main.current_setting('enable_external_access')").fetchall()[0][
-                        0
-                    ]
+                    rows = cursor.execute("SELECT system.main.current_setting('enable_external_access')").fetchall()
+                    return rows[0][0]
         return False
 
 

@@ -172,8 +172,8 @@ def _regress(design: Doubles, odds: Doubles, is_match: Flags, trust: Doubles) ->
         right = _chance(sign * (odds + design @ weights))
         counted = trust * right / (right + _EXCEPTIONS / 2 / (1 - _EXCEPTIONS))
         weights += step @ (design.T @ (counted * sign * (1 - right)) - weights)
-    curvature: Doubles = prior + design.T @ (design * (counted * right * (1 - right))[:, None])
-    return weights, np.linalg.inv(curvature)
+    curvature = prior + design.T @ (design * (counted * right * (1 - right))[:, None])
+    return weights, np.linalg.inv(curvature).astype(np.float64)
 
 
 def _chance(odds: Doubles) -> Doubles:
