@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from erduck.arrays import to_flags
 from erduck.errors import ErduckError
 from erduck.profiles.columns import Column
-from erduck.profiles.names import name_likeness
+from erduck.profiles.names import completes_a_name, is_half_a_name, name_likeness
 from erduck.profiles.overlap import Overlap, overlap_in_likely_matches, resemblance
 from erduck.tables import Table
 
@@ -105,7 +105,11 @@ def _with_parts(a: list[Column], b: list[Column], twins: list[tuple[int, int]], 
         paired = {twin[side] for twin in twins}
         for part in (part for part in range(len(contained)) if part not in paired):
             whole = max(homes, key=contained[part].__getitem__, default=None)
-            if whole is not None and contained[part, whole] >= _CONTAINED and len(homes[whole][1 - side]) == 1:
+            if whole is not None and contained[part, whole] < _CONTAINED:  # a tiny table may show too few words
+                own, others = (a, b) if side == 0 else (b, a)
+                named = (at for at in homes if completes_a_name(own[part], own[homes[at][side][0]], others[at]))
+                whole = next(named, None) if is_half_a_name(own[part]) else None
+            if whole is not None and len(homes[whole][1 - side]) == 1:
                 homes[whole][side].append(part)
             else:
                 members.append(([part], []) if side == 0 else ([], [part]))

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from erduck.arrays import text_array
 from erduck.profiles.columns import Column
 from erduck.profiles.folding import fold
+from erduck.profiles.patterns import Sample
 
 _SYNONYMS = [
     "firstname givenname forename fname first given vorname prenom nombre",
@@ -26,6 +27,7 @@ _SYNONYMS = [
     "sex gender",
 ]
 _MEANINGS = {name: number for number, names in enumerate(_SYNONYMS, 1) for name in names.split()}
+_HALVES = {_MEANINGS["firstname"], _MEANINGS["lastname"]}
 
 
 def name_likeness(a: list[Column], b: list[Column]) -> NDArray[np.float64]:
@@ -38,6 +40,16 @@ def name_likeness(a: list[Column], b: list[Column]) -> NDArray[np.float64]:
     meaning = np.vectorize(lambda name: _MEANINGS.get(name, 0))
     synonyms = (meaning(left) == meaning(right)) & (meaning(left) > 0)
     return np.select([left == right, synonyms, related], [1.0, 0.9, 0.5])
+
+
+def is_half_a_name(column: Column) -> bool:
+    return _MEANINGS.get(_plain_names([column])[0]) in _HALVES
+
+
+def completes_a_name(part: Column, other_part: Column, whole: Column) -> bool:
+    """Whether a given name and a surname, by what their columns are called, make up the other table's full name."""
+    meanings = [_MEANINGS.get(name) for name in _plain_names([part, other_part, whole])]
+    return set(meanings[:2]) == _HALVES and meanings[2] not in _HALVES and Sample(whole.values).share(r"\w\W+\w") > 0.5
 
 
 def _plain_names(columns: list[Column]) -> NDArray[np.str_]:

@@ -63,7 +63,7 @@ def test_semantic_finds_matches_that_share_no_word(con):
         "CREATE TABLE t AS SELECT unnest($1) AS job, unnest($2) AS other", [*map(list, zip(*SYNONYMS, strict=True))]
     )
     con.execute("CREATE TABLE a AS SELECT job FROM t; CREATE TABLE b AS SELECT other FROM t")
-    query = "SELECT a_id, b_id, score FROM er_link('a', 'b', semantic := {}, threshold := 0.1) ORDER BY a_id"
+    query = "SELECT a_id, b_id, score FROM er_link('a', 'b', semantic := {}) ORDER BY a_id"
     plain, semantic = (con.sql(query.format(setting)).fetchall() for setting in ("false", "true"))
     assert all(a == b for a, b, _ in semantic)
     assert len(semantic) >= sum(a == b for a, b, _ in plain) + 2

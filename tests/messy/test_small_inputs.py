@@ -93,3 +93,19 @@ def test_six_names_repeated_100_000_times_are_six_entities(con):
     con.execute("CREATE TABLE t AS SELECT $1[1 + range % 6] AS name FROM range(600000)", [names])
     query = "SELECT count(*), count(DISTINCT record.name) FROM er_dedupe('t') GROUP BY entity_id"
     assert con.sql(query).fetchall() == [(100_000, 1)] * 6
+
+
+def test_a_relative_is_no_match_for_a_full_name_in_another_table(con):
+    con.execute("""
+        CREATE TABLE a AS FROM (VALUES
+            (1, 'Margaret', 'Okafor', '14 Larch Avenue, Leeds', '0113 496 0172'),
+            (2, 'Thomas', 'Whitcombe', '61 Abbey Street, Reading', '0118 496 0310'),
+            (3, 'Aoife', 'Brennan', '9 Tollgate Lane, Cardiff', '029 2018 0644')
+        ) t(id, first_name, last_name, address, phone);
+        CREATE TABLE b AS FROM (VALUES
+            (1, 'OKAFOR, MARGRET', '14 Larch Ave, Leeds', '01134960172'),
+            (2, 'WHITCOMBE, TOM', '61 Abbey St, Reading', '01184960310'),
+            (3, 'BRENNAN, CIARAN', '9 Tollgate Ln, Cardiff', '02920180644')
+        ) t(id, holder, billed_at, telephone)
+    """)
+    assert links(con) == links(con, "'b', 'a'") == {(1, 1), (2, 2)}

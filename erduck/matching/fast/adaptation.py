@@ -12,6 +12,7 @@ from erduck.matching.fast.contrast import fit_contrast
 from erduck.matching.fast.kinship import Kinds, fit_kinds
 from erduck.matching.fast.levels import EQUAL, LEVEL, LEVELS, MISSING, SIMILARITY, SURPRISE
 from erduck.matching.fast.network import expressible, probability
+from erduck.matching.fast.roles import may_be_idle
 from erduck.matching.fast.sheet import Sheet
 from erduck.matching.fast.workspace import Workspace
 from erduck.tables import Flags, Floats, Ints
@@ -92,7 +93,8 @@ def adapt(space: Workspace, sample: Sheet, stands_for: float) -> Adaptation:
     all_pairs = task.a_count * task.b_count / (1 + task.within)
     copies = np.count_nonzero(task.a_records >= 0) - task.a_count if task.within else 0
     idle = _idle(details, matches, strangers, copies / max(stands_for, 1))
-    idle &= evidence.fields[:, layout.KIND] != layout.DATE  # with no true match, a birth date looks random too
+    for field in np.flatnonzero(idle):
+        idle[field] = may_be_idle(task, int(field))
     kinds = fit_kinds(details, likely, importance, in_matches, in_strangers, scale, stands_for, all_pairs)
     logs = np.log([in_matches, in_strangers]).astype(np.float32)
     return Adaptation(

@@ -10,7 +10,7 @@ from erduck.matching.fast import evidence as layout
 from erduck.matching.fast import overlap
 from erduck.matching.fast.conflicts import OTHER_MODEL, names_conflict, variant_conflicts
 from erduck.matching.fast.evidence import Evidence
-from erduck.matching.fast.levels import EQUAL, LEVEL, LEVELS, SIMILARITY, SURPRISE, judge_field
+from erduck.matching.fast.levels import EQUAL, LEVEL, SIMILARITY, SURPRISE, judge_field
 from erduck.matching.fast.overlap import LISTED_WORDS, match_across_fields, match_field
 from erduck.matching.fast.roles import BIRTH_DATE, GIVEN_NAME, TITLE
 from erduck.tables import Floats, Ints, Pairs
@@ -182,7 +182,8 @@ def _sum_up(
             same_day |= kind == layout.DATE and similarity > 0.7
             same_key |= rare_and_alike and (kind == layout.CODE or x == y)
         same_name |= fields[field, layout.ROLE] > TITLE and containment > 0.3
-        other_age |= fields[field, layout.OWN] == BIRTH_DATE and level >= LEVELS - 2 and similarity == 0
+        days = abs(values[x, layout.MAGNITUDE] - values[y, layout.MAGNITUDE])
+        other_age |= fields[field, layout.OWN] == BIRTH_DATE and days > 400 and similarity == 0
         digits = values[x, layout.DIGIT_MASS] + values[y, layout.DIGIT_MASS]
         numeric = digits > 0.95 * (values[x, layout.GRAM_MASS] + values[y, layout.GRAM_MASS])
         contradicted |= numeric and kind != layout.QUANTITY and weight > 0.5 and containment < 0.3

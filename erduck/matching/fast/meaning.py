@@ -9,6 +9,7 @@ from erduck.selection.semantic import SemanticIndex
 from erduck.tables import Floats
 
 _NEIGHBOURS = 5
+_SYNONYM_COSINE, _CLEAR_LEAD = 0.7, 0.65
 _FEATURES = {"odds": 1, "cosine": 1, "closest": 1, "synonym": 1, "cosine_lead_first": 1, "cosine_lead_second": 1}
 
 
@@ -33,4 +34,12 @@ def semantic_step(rounds: Rounds, index: SemanticIndex, k: int | None = None) ->
         synonym = np.maximum(leads, 0).prod(axis=0) * np.maximum(own - sheet.comparison.likeness(), 0) * 3
         return np.vstack([context.features(sheet), sheet.odds / 4, own, closeness, synonym, leads])
 
-    return context._replace(signs=context.signs | _FEATURES, features=features)
+    def settle(sheet: Sheet, odds: Floats, features: Floats) -> Sheet:
+        own, leads = features[-5], features[-2:]
+        # Few lessons hold synonyms or translations, so the network cannot be left to find them.
+        is_synonym = (leads.min(axis=0) > _CLEAR_LEAD) & (sheet.comparison.likeness() < 0.5)
+        odds = np.where(is_synonym, np.maximum(odds, 8 * (own - _SYNONYM_COSINE)), odds)
+        # Within one table meaning only adds: the rivals that it brings are often matches themselves.
+        return context.settle(sheet, np.maximum(odds, sheet.odds) if space.task.within else odds, features)
+
+    return Step(context.name, context.signs | _FEATURES, features, settle)

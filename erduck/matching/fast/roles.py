@@ -16,6 +16,7 @@ IDENTIFIES, BIRTH_DATE = 1, 2
 _GIVEN_NAME_COLUMN = re.compile(r"(first|given|fore|\bf)[ _]?name|vorname|pr[eé]nom|voornaam")
 _SURNAME_COLUMN = re.compile(r"(last|sur|family|\bl)[ _]?name|nachname|apellido|achternaam|cognome")
 _IDENTIFIER = r"@|^\d{7,}$|^(?=\S*\d\S*\d\S*\d)\S{8,}$"  # longer than a postcode
+_MOST_TAGS = 5
 
 
 def field_roles(task: Task, with_name: NDArray, key_shares: NDArray) -> tuple[NDArray, NDArray]:
@@ -45,3 +46,10 @@ def field_roles(task: Task, with_name: NDArray, key_shares: NDArray) -> tuple[ND
     roles[wordy & called_surname & names.any()] = SURNAME
     roles[names] = np.where(words < 1.7, GIVEN_NAME, FULL_NAME)[names]
     return roles, own
+
+
+def may_be_idle(task: Task, field: int) -> bool:
+    """Whether a field could be a random key or a tag. Where few matches are true, names and dates look idle too."""
+    start, stop = task.value_starts[field : field + 2]
+    is_key = Sample(task.values[start:stop]).share(r"^\S*\d\S*$|^\S{12,}$") > 0.9
+    return bool(stop - start <= _MOST_TAGS or (is_key and task.fields[field].kind != "date"))
