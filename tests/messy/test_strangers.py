@@ -172,3 +172,36 @@ def test_tables_about_different_things_have_next_to_no_matches(con):
     create(con, "c", gadgets())
     assert len(links(con)) <= 2
     assert links(con, "'a', 'c'") == set()
+
+
+@pytest.mark.parametrize(
+    "variants",
+    [
+        [("Rocky II", 1979), ("Rocky III", 1982)],
+        [("Dune", 1984), ("Dune", 2021)],
+        [("Norvik T-shirt size M", None), ("Norvik T-shirt size L", None)],
+        [("AA battery 4 pack", None), ("AAA battery 4 pack", None)],
+        [("Halden Cola Zero 330ml", None), ("Halden Cola Zero 500 ml", None)],
+    ],
+    ids=lambda variants: variants[0][0],
+)
+def test_sequels_remakes_and_sizes_stay_apart_in_a_tiny_table(con, variants):
+    rows = [("The Glass Harbour", 1999), ("Glass Harbour, The", 1999), ("Winter Orchard", 2004), *variants]
+    create(con, "t", [{"title": title, "released": year} for title, year in rows])
+    assert clusters(con) == {frozenset({1, 2})}
+
+
+@pytest.mark.parametrize(
+    ("column", "names"),
+    [
+        ("name", ["Ananya Iyer", "Vikram Iyer", "Farhan Qureshi", "Oluwaseun Adeyemi"]),
+        ("patient", ["Tamatea Ngata", "Hinewai Ngata", "Eilif Brekke", "Zsofi Kerekes"]),
+        ("name", ["王伟", "王芳", "李娜", "张强"]),
+    ],
+)
+def test_relatives_stay_apart_whatever_their_language(con, column, names):
+    homes = [("12 Canal Road", "9876501234"), ("12 Canal Rd", "9876501234"), ("12 Canal Road", "9876501234")]
+    homes += [("3 Hill Street", "9811122233"), ("5 Broad Lane", "8031234567")]
+    rows = zip([names[0], *names], homes, strict=True)
+    create(con, "t", [{column: name, "street": street, "phone": phone} for name, (street, phone) in rows])
+    assert clusters(con) == {frozenset({1, 2})}

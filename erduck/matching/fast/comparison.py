@@ -138,7 +138,7 @@ def _sum_up(
     """Write the pair's details, and its features into `row` in the order of FEATURES. Return its marks as a person."""
     importance = compared = similar = agreement = disagreement = worst = agreeing = 0.0
     code_found = code_absent = 0.0
-    same_day = same_key = same_name = other_age = contradicted = corroborated = False
+    same_day = same_key = same_name = other_age = other_year = contradicted = corroborated = False
     key = key_similar = key_contained = key_conflict = 0.0
     dates_agree = dates_disagree = names_agree = names_disagree = codes_agree = codes_disagree = 0.0
     for field in range(cells.shape[1]):
@@ -182,14 +182,17 @@ def _sum_up(
             same_day |= kind == layout.DATE and similarity > 0.7
             same_key |= rare_and_alike and (kind == layout.CODE or x == y)
         same_name |= fields[field, layout.ROLE] > TITLE and containment > 0.3
-        days = abs(values[x, layout.MAGNITUDE] - values[y, layout.MAGNITUDE])
-        other_age |= fields[field, layout.OWN] == BIRTH_DATE and days > 400 and similarity == 0
+        apart = abs(values[x, layout.MAGNITUDE] - values[y, layout.MAGNITUDE])
+        other_age |= fields[field, layout.OWN] == BIRTH_DATE and apart > 400 and similarity == 0
+        if kind == layout.CODE and apart >= 10:
+            other_year |= 1850 <= values[x, layout.MAGNITUDE] <= 2050 and 1850 <= values[y, layout.MAGNITUDE] <= 2050
         digits = values[x, layout.DIGIT_MASS] + values[y, layout.DIGIT_MASS]
         numeric = digits > 0.95 * (values[x, layout.GRAM_MASS] + values[y, layout.GRAM_MASS])
         contradicted |= numeric and kind != layout.QUANTITY and weight > 0.5 and containment < 0.3
         corroborated |= fields[field, layout.ROLE] <= TITLE and containment > 0.45 and surprise > 0.3
         if row[33] == OTHER_MODEL and rare_and_alike and weight > 0.7 and not fields[field, layout.ROLE]:
-            row[33] = 0  # the title may be an address, and this the name
+            # The title may be an address, and this the name or the phone. A short number is a price.
+            row[33] *= kind != layout.TEXT and spans[x + 1, layout.FIRST_LETTER] - spans[x, layout.FIRST_LETTER] < 7
         if kind == layout.DATE:
             dates_agree, dates_disagree = max(dates_agree, agrees), max(dates_disagree, disagrees)
         elif kind == layout.CODE:
@@ -212,5 +215,7 @@ def _sum_up(
     row[23], row[24], row[25], row[26] = dates_agree, dates_disagree, names_agree, names_disagree
     row[27], row[28], row[29] = codes_agree, codes_disagree, agreeing
     row[30], row[31] = code_found, code_absent
+    if other_year and agreeing <= 1:  # a remake, or another edition: only the title is the same
+        row[33] = max(row[33], OTHER_MODEL)
     vouched = same_day or (same_key and same_name)  # colleagues may share a mailbox
     return OTHER_PERSON * other_age | (VOUCHED if vouched else NAMESAKE * (contradicted and not corroborated))

@@ -9,7 +9,7 @@ from erduck.compiled import subroutine
 from erduck.matching.fast import evidence as layout
 from erduck.matching.fast import overlap
 from erduck.matching.fast.evidence import FIRST_LETTER, FIRST_WORD, WORD_ID, WORD_START, WORD_TRAITS
-from erduck.matching.fast.lexicon import COMMON, FIRST_COLOUR, FIRST_EDITION, FIRST_NAME, FIRST_UNIT
+from erduck.matching.fast.lexicon import COMMON, FIRST_COLOUR, FIRST_EDITION, FIRST_GRADE, FIRST_NAME, FIRST_UNIT
 from erduck.matching.fast.roles import FULL_NAME, TITLE
 from erduck.matching.fast.strings import LONGEST_EDITED, edit_distance
 from erduck.profiles.words import PLAIN
@@ -18,6 +18,7 @@ from erduck.tables import Floats, Ints
 OTHER_MODEL, OTHER_SIZE = 0.5, 1.0  # how surely two things are variants
 
 _LONGEST_VALUE, _LONGEST_MODEL = 120, 50  # letters; a longer text mentions all sorts of sizes, colours and numbers
+_FIRST_IDEOGRAPH = 0x3400
 
 
 @subroutine
@@ -52,9 +53,9 @@ def variant_conflicts(
                 x, y = loose_words[0, one, 0], loose_words[1, other, 0]
                 if credits[1, other] >= 0.5:
                     continue
+                inner = x > spans[x_value, FIRST_WORD] and y > spans[y_value, FIRST_WORD]
+                after_same = inner and words[x - 1, WORD_ID] == words[y - 1, WORD_ID]
                 if _are_other_numbers(words, letters, x, y):
-                    inner = x > spans[x_value, FIRST_WORD] and y > spans[y_value, FIRST_WORD]
-                    after_same = inner and words[x - 1, WORD_ID] == words[y - 1, WORD_ID]
                     inner = x + 1 < spans[x_value + 1, FIRST_WORD] and y + 1 < spans[y_value + 1, FIRST_WORD]
                     if after_same or (inner and words[x + 1, WORD_ID] == words[y + 1, WORD_ID]):
                         number = max(number, fields[field, layout.KEY_SHARE])
@@ -62,8 +63,10 @@ def variant_conflicts(
                     unit = _meaning(words, x + 1)
                     if inner and FIRST_UNIT <= unit < FIRST_EDITION and unit == _meaning(words, y + 1):
                         variant = OTHER_SIZE
-                elif _is_colour(words, x) and _is_colour(words, y):
+                elif _are_rival_options(words, x, y):
                     variant = OTHER_SIZE
+                elif _length(words, WORD_START, x) == _length(words, WORD_START, y) == 1:  # size M, or vitamin C
+                    other_model |= after_same and letters[words[x, WORD_START]] < _FIRST_IDEOGRAPH
         if other_model and is_title and strays <= 4 and length <= _LONGEST_MODEL:
             variant = max(variant, OTHER_MODEL)
     return number**0.5, variant
@@ -77,14 +80,18 @@ def names_conflict(
     """Whether each of two people has a name that is no spelling of one of the other's."""
     for one in range(word_counts[0]):
         x, field = loose_words[0, one, 0], loose_words[0, one, 1]
-        if credits[0, one] >= 0.5 or cells[y_record, field] < 0 or not _may_be_a_name(words, x, fields, field):
+        if credits[0, one] >= 0.5 or cells[y_record, field] < 0 or not _may_be_a_name(words, letters, x, fields, field):
             continue
         if fields[field, layout.ROLE] == FULL_NAME and found[field, 0, overlap.WORDS] == 0:
             continue  # two full names with nothing in common may be two contacts of one firm
         opposed = respelled = False
         for other in range(word_counts[1]):
             y, field = loose_words[1, other, 0], loose_words[1, other, 1]
-            if credits[1, other] < 0.5 and cells[x_record, field] >= 0 and _may_be_a_name(words, y, fields, field):
+            if (
+                credits[1, other] < 0.5
+                and cells[x_record, field] >= 0
+                and _may_be_a_name(words, letters, y, fields, field)
+            ):
                 opposed = True
                 respelled |= _is_respelled(words, letters, x, y, places)
         if opposed and not respelled:
@@ -123,20 +130,22 @@ def _begins(words: Ints, letters: NDArray, x: int, y: int) -> bool:
 
 
 @subroutine
-def _is_colour(words: Ints, word: int) -> bool:
-    return FIRST_COLOUR <= _meaning(words, word) < FIRST_NAME
+def _are_rival_options(words: Ints, x: int, y: int) -> bool:
+    low, high = min(_meaning(words, x), _meaning(words, y)), max(_meaning(words, x), _meaning(words, y))
+    return (low >= FIRST_COLOUR and high < FIRST_GRADE) or (low >= FIRST_GRADE and high < FIRST_NAME)
 
 
 @subroutine
-def _may_be_a_name(words: Ints, word: int, fields: Floats, field: int) -> bool:
+def _may_be_a_name(words: Ints, letters: NDArray, word: int, fields: Floats, field: int) -> bool:
     if fields[field, layout.ROLE] <= TITLE or words[word, WORD_TRAITS] & 3 != PLAIN:
         return False
-    return _meaning(words, word) != COMMON and 2 <= _length(words, WORD_START, word) <= LONGEST_EDITED
+    shortest = 2 if letters[words[word, WORD_START]] < _FIRST_IDEOGRAPH else 1
+    return _meaning(words, word) != COMMON and shortest <= _length(words, WORD_START, word) <= LONGEST_EDITED
 
 
 @subroutine
 def _is_respelled(words: Ints, letters: NDArray, x: int, y: int, places: NDArray) -> bool:
     x_at, y_at = words[x, WORD_START], words[y, WORD_START]
     x_length, y_length = _length(words, WORD_START, x), _length(words, WORD_START, y)
-    allowed = 1 + (letters[x_at] == letters[y_at] and max(x_length, y_length) > 4)
+    allowed = (max(x_length, y_length) > 1) + (letters[x_at] == letters[y_at] and max(x_length, y_length) > 4)
     return edit_distance(letters, x_at, x_length, y_at, y_length, places) <= allowed

@@ -3,7 +3,7 @@
 Words joined by a slash mean the same.
 """
 
-COMMON, FIRST_UNIT, FIRST_EDITION, FIRST_COLOUR, FIRST_NAME = 1, 2, 64, 96, 128  # meanings; 0 is an unknown word
+COMMON, FIRST_UNIT, FIRST_EDITION, FIRST_COLOUR, FIRST_GRADE, FIRST_NAME = 1, 2, 64, 96, 128, 160  # 0 is unknown
 
 _COMMON_WORDS = (
     "the of and for in on at de la le del der die und van von mr mrs ms dr ltd limited inc incorporated llc llp plc "
@@ -21,6 +21,7 @@ _COLOURS = (
     "black/schwarz/noir/negro white/weiss/blanc/blanco grey/gray/grau/gris silver/silber gold red/rot/rouge/rojo "
     "blue/blau/bleu/azul green/grun/vert/verde yellow/gelb/jaune orange purple pink brown/braun beige"
 ).split()
+_GRADES = "ii iii iv vii viii ix xii aa aaa".split()
 _GIVEN_NAMES = (
     "william/bill/billy/will/liam robert/bob/bobby/rob richard/dick/rick/rich james/jim/jimmy/jamie john/jack/johnny "
     "michael/mike/mick thomas/tom/tommy joseph/joe/joey charles/charlie/chuck edward/ted/eddie anthony/tony "
@@ -45,13 +46,30 @@ _GIVEN_NAMES = (
     "lars erik anders nils ingrid astrid piotr tomasz marek pavel katarzyna agnieszka eva ivan sergei dmitri olga "
     "natalia irina mohammed muhammad mohamed ahmed ali omar hassan yusuf ibrahim mehmet mustafa fatima aisha layla "
     "priya rahul amit raj sanjay anita deepak sunita wei ming jing mei hiroshi yuki kenji akira minh "
+    "aarav aditya ajay anil arjun ashok gaurav kiran manoj mukesh nikhil prakash rajesh rakesh ramesh ravi rohit sunil "
+    "suresh vijay vikram vivek ananya anjali deepa divya kavita lakshmi meena neha nisha pooja rekha sneha swati "
+    "abdul abdullah bilal farhan hamza hussein imran karim khalid mahmoud rashid saeed tariq usman amina maryam nadia "
+    "noor salma yasmin zainab reza hossein mehdi zahra emre murat burak hakan kemal ayse elif emine zeynep "
+    "chinedu emeka ifeanyi oluwaseun tunde kofi kwame musa sipho thabo ngozi chioma abena wanjiru "
+    "takashi takeshi satoshi daiki haruto kazuki naoki keiko yoko yumi naoko tomoko jian xiao ying hui yan "
+    "anh linh thanh tuan huong hung budi agus siti dewi putri andrzej krzysztof pawel marcin lukasz jakub malgorzata "
+    "magdalena joanna jiri petr jana laszlo istvan zoltan ion andrei mihai nikos giorgos dimitris eleni oleksandr "
+    "vladimir alexei tatiana svetlana pieter willem hendrik jeroen sanne anouk marieke johan henrik mikael bjorn karin "
+    "kristin mikko juha jukka dieter helmut manfred jens florian tobias sebastian markus martin heike birgit claudia "
+    "renate anja philippe alain guillaume julien mathieu olivier thierry celine sandrine aurelie manon alessandro "
+    "matteo stefano roberto davide valentina federica silvia sergio raul ricardo eduardo rafael rodrigo thiago gustavo "
+    "marcelo paulo tiago adriana daniela gabriela juliana fernanda mariana cristina teresa guadalupe aoife ciaran "
+    "niamh siobhan eoin declan rhys moshe avraham yosef yael "
     "иван сергеи александр дмитрии алексеи андреи михаил владимир анна мария елена ольга наталья татьяна ирина "
     "محمد احمد علي حسن عمر خالد يوسف فاطمة مريم ليلى"
 ).split()
 
+CHINESE_SURNAMES = "王李张張刘劉陈陳杨楊黄黃赵趙吴吳周徐孙孫马馬朱胡郭何林高罗羅郑鄭梁谢謝宋唐许許韩韓邓鄧冯馮曹彭曾"
+
 
 def meanings() -> dict[str, int]:
-    lists = {FIRST_NAME: _GIVEN_NAMES, FIRST_COLOUR: _COLOURS, FIRST_EDITION: _EDITIONS, FIRST_UNIT: _UNITS}
+    lists = {FIRST_NAME: _GIVEN_NAMES, FIRST_GRADE: _GRADES, FIRST_COLOUR: _COLOURS}
+    lists |= {FIRST_EDITION: _EDITIONS, FIRST_UNIT: _UNITS}
     numbered = [entry for first, entries in lists.items() for entry in enumerate(entries, first)]
     known = {word: number for number, forms in numbered for word in forms.split("/")}
     return known | dict.fromkeys(_COMMON_WORDS, COMMON)
