@@ -63,3 +63,12 @@ def test_tiny_and_empty_tables(con):
     for table in "ab":
         con.execute(f"DELETE FROM {table}")
         assert con.execute(query).fetchall() == []
+
+
+def test_classes_do_not_follow_missing_values():
+    random = np.random.default_rng(0)
+    is_match = np.arange(2000) < 400
+    rows = np.where(is_match[:, None], 0.7, 0.3) + random.normal(0, 0.1, (2000, 8))
+    rows[random.random(2000) < 0.6, 2:] = np.nan
+    fitted = mixture.fit_mixture(rows, np.arange(8) // 2, None)
+    assert ((fitted.posterior(rows) > 0.5) == is_match).mean() > 0.97

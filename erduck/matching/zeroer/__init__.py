@@ -34,7 +34,7 @@ class ZeroER(JoinedMatcher):
             a, b = pairs.a[start:stop], pairs.b[start:stop]
             features = self._features(Pairs(a, b))
             if self._mixture is None:  # too few pairs to fit, as in a first try
-                scores = features.sum(1) / max(features.shape[1], 1)
+                scores = np.nansum(features, axis=1) / max(features.shape[1], 1)
             else:
                 scores = self._mixture.posterior(features)
             # Equal rows of one table are one record, so the model has never seen such a pair.

@@ -1,4 +1,4 @@
-"""Magellan's similarity features, chosen for each field by the kind of its values. A missing value gives 0."""
+"""Magellan's similarity features, chosen for each field by the kind of its values. A missing value gives NaN."""
 
 from collections.abc import Callable
 from functools import partial
@@ -38,7 +38,7 @@ class Features:
         self.fields = np.repeat(list(self._measures), widths)
 
     def __call__(self, pairs: Pairs) -> np.ndarray:
-        features = np.zeros((len(pairs.a), len(self.fields)))
+        features = np.full((len(pairs.a), len(self.fields)), np.nan)
         for field, measures in self._measures.items():
             checkpoint()
             a, b = self._task.cells[pairs.a, field], self._task.cells[self._task.b_start + pairs.b, field]

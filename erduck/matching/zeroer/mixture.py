@@ -1,4 +1,7 @@
-"""ZeroER's model: a Gaussian each for matches and non-matches, with block covariance and shared correlations."""
+"""ZeroER's model: a Gaussian each for matches and non-matches, with block covariance and shared correlations.
+
+A missing value is left out of both densities. Taken as 0, it would split the pairs by which values they have.
+"""
 
 from typing import NamedTuple
 
@@ -23,7 +26,7 @@ class Gaussian(NamedTuple):
         total = np.zeros(len(features))
         for block, whitener in zip(blocks, self.whiteners, strict=True):
             white = (features[:, block] - self.mean[block]) @ whitener.T
-            total += np.log(whitener.diagonal()).sum() - np.einsum("ij,ij->i", white, white) / 2
+            total += np.nan_to_num(np.log(whitener.diagonal()).sum() - np.einsum("ij,ij->i", white, white) / 2)
         return total
 
 
@@ -43,11 +46,15 @@ class Mixture(NamedTuple):
 
 def fit_mixture(features: np.ndarray, fields: np.ndarray, rivals: Pairs | None) -> Mixture | None:
     """Fit by EM, or None if the pairs cannot show two classes. With `rivals`, a record has at most one match."""
-    if len(features) < LEAST_PAIRS or not (varies := np.ptp(features, axis=0) > 1e-9).any():
+    if len(features) < LEAST_PAIRS:
+        return None
+    present = ~np.isnan(features)
+    filled = np.where(present, features, np.nansum(features, axis=0) / np.maximum(present.sum(0), 1))
+    if not (varies := np.ptp(filled, axis=0) > 1e-9).any():
         return None
     blocks = [np.flatnonzero(varies & (fields == field)) for field in np.unique(fields[varies])]
-    correlations = [np.atleast_2d(np.corrcoef(features[:, block].T)) for block in blocks]
-    belief = (_scaled(_scaled(features).sum(1)) > STARTING_CUT).astype(np.float64)
+    correlations = [np.atleast_2d(np.corrcoef(filled[:, block].T)) for block in blocks]
+    belief = (_scaled(_scaled(filled).sum(1)) > STARTING_CUT).astype(np.float64)
     mixture = None
     for iteration in range(MOST_ITERATIONS):
         checkpoint(iteration / MOST_ITERATIONS)
@@ -75,16 +82,16 @@ def regularisation(gap: np.ndarray, first: np.ndarray, second: np.ndarray) -> np
         middle = (low + high) / 2
         enough = overlap(middle) >= wanted
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-    return high
+    return np.minimum(high, gap**2 / 2 + 1e-4)  # where no amount would do, it must not drown the feature
 
 
 def _maximise(
     features: np.ndarray, belief: np.ndarray, blocks: list[np.ndarray], correlations: list[np.ndarray]
 ) -> list[Gaussian]:
     weights = np.stack([belief, 1 - belief])
-    weights /= weights.sum(1, keepdims=True)
-    means = weights @ features
-    variances = (weights @ features**2 - means**2).clip(0)
+    known, totals = np.nan_to_num(features), weights @ ~np.isnan(features) + 1e-12
+    means = weights @ known / totals
+    variances = (weights @ known**2 / totals - means**2).clip(0)
     extra = regularisation(means[0] - means[1], *variances) + 1e-8
 
     def gaussian(mean: np.ndarray, deviation: np.ndarray) -> Gaussian:
