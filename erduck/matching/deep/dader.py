@@ -11,7 +11,7 @@ from erduck.matching.deep.encoder import Encoder
 from erduck.matching.deep.examples import Examples
 from erduck.matching.deep.network import Lesson, Network, Phase, cross_entropy, small_linear
 
-MMD_WEIGHT = 0.1
+MMD_WEIGHT = 0.01
 TEMPERATURE = 20
 ADVERSARIAL_SLOWDOWN = 20
 CRITIC_WEIGHT_LIMIT = 0.01
