@@ -7,7 +7,7 @@ import numpy as np
 
 from erduck.clustering.graph import best_edges
 from erduck.filtering import join_candidates
-from erduck.matching.relation import infer_relation
+from erduck.matching.relation import Sign, infer_relation
 from erduck.options import Options, Relation
 from erduck.profiles import Task
 from erduck.tables import Flags, Floats, Pairs, Scored
@@ -36,7 +36,8 @@ class JoinedMatcher(ABC):
         """These matchers also pass look-alikes, so a second match counts only if it is as sure as a typical first."""
         likely = self._scored.take(self._scored.score >= 0.5)
         firsts = likely.score[mutually_best(likely.pairs, likely.score)]
-        return infer_relation(self.task, likely.take(likely.score >= np.median(firsts)) if len(firsts) else likely)
+        sure = likely.take(likely.score >= np.median(firsts)) if len(firsts) else likely
+        return infer_relation(self.task, sure, [Sign(score=0.6, share=0.1)])
 
     @cached_property
     def _scored(self) -> Scored:
