@@ -18,7 +18,7 @@ class Sign(NamedTuple):
     records: int = 1
 
 
-_USUAL_SIGNS = (Sign(0.6, 0.03), Sign(0.5, 0.018, 5))
+_USUAL_SIGNS = (Sign(0.6, 0.03), Sign(0.5, 0.03, 5))
 
 
 def infer_relation(task: Task, candidates: Scored, signs: Sequence[Sign] = _USUAL_SIGNS) -> Relation:
