@@ -3,6 +3,8 @@
 import torch
 from torch import nn
 
+LEAST_WIDTH = 256  # a narrower layer gets no faster, and loses accuracy
+
 
 class Int8Linear(nn.Module):
     """Each token gets its own scale. With one per batch, as torch has it, a pair's score would depend on others."""
@@ -33,5 +35,5 @@ def quantise(model: nn.Module) -> None:
     stacks = [module for module in model.modules() if isinstance(module, nn.ModuleList)]
     for parent in [module for stack in stacks for module in stack.modules()]:
         for name, child in parent.named_children():
-            if type(child) is nn.Linear:
+            if type(child) is nn.Linear and min(child.weight.shape) >= LEAST_WIDTH:
                 setattr(parent, name, Int8Linear(child))
