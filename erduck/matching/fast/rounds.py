@@ -132,7 +132,7 @@ class Rounds:
         def part(start: int, stop: int) -> Sheet:
             return work(Pairs(pairs.a[start:stop], pairs.b[start:stop]))
 
-        return concatenate(in_chunks(part, len(pairs.a), self.space.chunk))
+        return concatenate(in_chunks(part, len(pairs.a), min(self.space.chunk, 1024 + len(pairs.a) // 8)))
 
     def _widen(self) -> None:
         """A large cluster's records cannot all be each other's nearest, so matches introduce their matches."""
