@@ -1,5 +1,6 @@
 """er_report, as a real browser shows it."""
 
+import os
 import shutil
 
 import duckdb
@@ -15,7 +16,10 @@ COLUMN = "</text></svg><i>n</i>"
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        path = shutil.which("chromium") or playwright.chromium.executable_path
+        if not os.path.exists(path):
+            pytest.skip("needs Chromium on the PATH, or `playwright install chromium`")
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture
