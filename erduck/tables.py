@@ -29,6 +29,9 @@ class Pairs(NamedTuple):
     a: Ints
     b: Ints
 
+    def take(self, which: NDArray | slice) -> "Pairs":
+        return Pairs(self.a[which], self.b[which])
+
 
 class Scored(NamedTuple):
     a: Ints

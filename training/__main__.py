@@ -1,6 +1,6 @@
 """Trains the fast matcher on the labelled tasks in DATA.
 
-Writes the weights that ship with erduck or, with --leave-out, a file per family from a training that never saw it.
+Writes the weights that ship with erduck and, with --leave-out, a file per family from a training that never saw it.
 """
 
 import argparse

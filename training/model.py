@@ -7,7 +7,6 @@ import numpy as np
 from erduck.matching.fast.meaning import semantic_step
 from erduck.matching.fast.network import Model, probability
 from erduck.matching.fast.rounds import TURNS, Rounds, Step
-from erduck.tables import Pairs
 from training.fitting import Examples, fit_network
 from training.lessons import Lesson
 
@@ -43,7 +42,7 @@ def _examples(lesson: Lesson, rounds: Rounds, step: Step, weight: float, rng: np
     sheet = rounds.sheet
     if step.name == "alone_0":
         some = rng.permutation(len(lesson.found.a))[: 3 * _EXAMPLES]
-        sheet = rounds.judge(Pairs(lesson.found.a[some], lesson.found.b[some]))
+        sheet = rounds.judge(lesson.found.take(some))
     is_match = lesson.is_match(sheet.pairs)
     interest = np.where(is_match, 1, np.clip(10 * probability(sheet.alone), 0.1, 1))
     chance = np.minimum(interest * _EXAMPLES / max(interest.sum(), 1), 1)

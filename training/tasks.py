@@ -8,6 +8,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
+from erduck.clustering.graph import pair_keys
 from erduck.tables import Flags, Ints, Pairs, Table
 
 
@@ -27,7 +28,7 @@ class Labelled:
         if self.clusters is not None:
             return self.clusters[pairs.a] == self.clusters[pairs.b]
         assert self.matches is not None
-        return np.isin(_keys(pairs), _keys(self.matches))
+        return np.isin(pair_keys(*pairs), pair_keys(*self.matches))
 
     def match_count(self) -> int:
         return len(self.matches.a) if self.matches is not None else pairs_within(np.asarray(self.clusters))
@@ -36,7 +37,7 @@ class Labelled:
         return _f1(int(self.is_match(links).sum()), len(links.a), self.match_count())
 
     def cluster_f1(self, entities: NDArray) -> float:
-        both = np.unique(entities, return_inverse=True)[1].astype(np.int64) << 32 | np.asarray(self.clusters)
+        both = pair_keys(np.unique(entities, return_inverse=True)[1], np.asarray(self.clusters))
         return _f1(pairs_within(both), pairs_within(entities), self.match_count())
 
 
@@ -62,10 +63,6 @@ def read_task(folder: Path) -> Labelled:
 def _table(path: Path) -> Table:
     rows = duckdb.read_parquet(str(path)).order("id").select("COLUMNS(* EXCLUDE id)::VARCHAR")
     return Table(path.stem, rows.to_arrow_table())
-
-
-def _keys(pairs: Pairs) -> NDArray[np.int64]:
-    return pairs.a.astype(np.int64) << 32 | pairs.b
 
 
 def first_rows(records: Ints) -> Ints:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from erduck.arrays import join_texts, text_array
+from erduck.clustering.graph import lower_first, pair_keys, pairs_of, run_starts
 from erduck.filtering.index import Search, build_index, search
 from erduck.filtering.qgrams import qgram_tokens, stemmed
 from erduck.options import Options
@@ -64,17 +65,14 @@ def join_rows(a: Table, b: Table | None, options: Options) -> tuple[Scored, Ints
 
 def distinct(pairs: Pairs) -> Pairs:
     """Each pair once, sorted."""
-    keys = pairs.a.astype(np.int64)
-    keys <<= 32
-    keys |= pairs.b
+    keys = pair_keys(*pairs)
     sort_in_place(keys)
-    keys = keys[np.append(keys[1:] != keys[:-1], True)[: len(keys)]]
-    return Pairs((keys >> 32).astype(np.int32), keys.astype(np.int32))
+    return pairs_of(keys[run_starts(keys)])
 
 
 def unordered(pairs: Pairs) -> Pairs:
     """Each pair once, sorted, with a <= b."""
-    return distinct(Pairs(np.minimum(*pairs), np.maximum(*pairs)))
+    return distinct(lower_first(*pairs))
 
 
 def _row_texts(table: pa.Table) -> pa.Array:

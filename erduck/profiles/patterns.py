@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from erduck.arrays import evenly, to_arrow
 
+_SIZE = 300
 _MOST_VOTES = 10  # of one value, so that neither a large table's many typing errors nor one frequent note decides
 
 
@@ -16,8 +17,12 @@ class Sample:
     """Values from all over a column. Python's `re` keeps its compiled patterns, where Arrow compiles at each call."""
 
     def __init__(self, texts: pa.Array, counts: NDArray | None = None) -> None:
-        votes = np.cumsum(np.ones(len(texts), np.int64) if counts is None else np.clip(counts, 1, _MOST_VOTES))
-        spread = texts.take(to_arrow(np.searchsorted(votes, evenly(int(votes.max(initial=0)), 300), "right")))
+        if counts is None:
+            chosen = evenly(len(texts), _SIZE)
+        else:
+            votes = np.cumsum(np.clip(counts, 1, _MOST_VOTES))
+            chosen = np.searchsorted(votes, evenly(int(votes.max(initial=0)), _SIZE), "right")
+        spread = texts.take(to_arrow(chosen))
         self.texts: list[str] = pc.utf8_slice_codeunits(spread, 0, 100).to_pylist()
 
     def share(self, pattern: str) -> float:

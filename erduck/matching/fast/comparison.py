@@ -28,6 +28,7 @@ FEATURES = {
     "other_number": -1, "other_variant": -1,
 }  # fmt: skip
 _FEATURE_COUNT = len(FEATURES)
+_OTHER_NUMBER, _OTHER_VARIANT = map([*FEATURES].index, ("other_number", "other_variant"))
 
 # Marks of two people: their names conflict or they were born years apart; something agrees that belongs to one
 # person, such as a birth date; a date or a code differs, and nothing but a name agrees.
@@ -113,9 +114,9 @@ def _compare(
             unshared, pair,
         )  # fmt: skip
         x, y = pairs[pair, 0], pairs[pair, 1]
-        row[32] = row[33] = 0
+        row[_OTHER_NUMBER] = row[_OTHER_VARIANT] = 0
         if not people:  # among them, Brown is a surname and 7HZ ends a postcode
-            row[32], row[33] = variant_conflicts(
+            row[_OTHER_NUMBER], row[_OTHER_VARIANT] = variant_conflicts(
                 cells, x, y, spans, words, letters, fields, loose_words, word_counts, credits
             )
         mark = _sum_up(cells, x, y, spans, values, letters, fields, found, totals, places, row, details, pair)
@@ -190,9 +191,11 @@ def _sum_up(
         numeric = digits > 0.95 * (values[x, layout.GRAM_MASS] + values[y, layout.GRAM_MASS])
         contradicted |= numeric and kind != layout.QUANTITY and weight > 0.5 and containment < 0.3
         corroborated |= fields[field, layout.ROLE] <= TITLE and containment > 0.45 and surprise > 0.3
-        if row[33] == OTHER_MODEL and rare_and_alike and weight > 0.7 and not fields[field, layout.ROLE]:
+        if row[_OTHER_VARIANT] == OTHER_MODEL and rare_and_alike and weight > 0.7 and not fields[field, layout.ROLE]:
             # The title may be an address, and this the name or the phone. A short number is a price.
-            row[33] *= kind != layout.TEXT and spans[x + 1, layout.FIRST_LETTER] - spans[x, layout.FIRST_LETTER] < 7
+            row[_OTHER_VARIANT] *= (
+                kind != layout.TEXT and spans[x + 1, layout.FIRST_LETTER] - spans[x, layout.FIRST_LETTER] < 7
+            )
         if kind == layout.DATE:
             dates_agree, dates_disagree = max(dates_agree, agrees), max(dates_disagree, disagrees)
         elif kind == layout.CODE:
@@ -216,6 +219,6 @@ def _sum_up(
     row[27], row[28], row[29] = codes_agree, codes_disagree, agreeing
     row[30], row[31] = code_found, code_absent
     if other_year and agreeing <= 1:  # a remake, or another edition: only the title is the same
-        row[33] = max(row[33], OTHER_MODEL)
+        row[_OTHER_VARIANT] = max(row[_OTHER_VARIANT], OTHER_MODEL)
     vouched = same_day or (same_key and same_name)  # colleagues may share a mailbox
     return OTHER_PERSON * other_age | (VOUCHED if vouched else NAMESAKE * (contradicted and not corroborated))

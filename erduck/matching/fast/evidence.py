@@ -48,7 +48,6 @@ class Evidence(NamedTuple):
 class Vocabulary(NamedTuple):
     hashes: NDArray[np.uint64]
     counts: Floats  # records that have the word
-    shapes: NDArray[np.uint8]
 
 
 def gather(task: Task) -> tuple[Evidence, Vocabulary]:
@@ -107,15 +106,14 @@ def _lexicon() -> tuple[NDArray[np.uint64], Ints]:
 def _vocabulary(split: Words, value_counts: Floats, records: int) -> tuple[Vocabulary, Ints, Floats]:
     size = len(split.hashes)
     counts = np.bincount(split.ids, np.repeat(value_counts, np.diff(split.value_starts)), size).astype(np.float32)
-    lengths, shapes = np.zeros(size, np.int64), np.zeros(size, np.uint8)
+    lengths = np.zeros(size, np.int64)
     lengths[split.ids] = np.diff(split.starts)
-    np.maximum.at(shapes, split.ids, split.shapes)
     usual_share = np.array([0, 0.05, 0.03, 0.01, 0.003])[np.minimum(lengths, 4)]
     known, known_meanings = _lexicon()
     place = np.minimum(np.searchsorted(known, split.hashes), len(known) - 1)
     meaning = np.where(known[place] == split.hashes, known_meanings[place], np.int32(0))
     usual_share[meaning == COMMON], usual_share[meaning >= FIRST_NAME] = 0.3, 0.02
-    return Vocabulary(split.hashes, counts, shapes), meaning, _rarity(counts, usual_share, records)
+    return Vocabulary(split.hashes, counts), meaning, _rarity(counts, usual_share, records)
 
 
 def _describe_fields(task: Task, values: Floats, spans: Ints, words: Ints) -> Floats:

@@ -41,8 +41,7 @@ def _trial(space: Workspace, model: Model) -> tuple[Pairs, Rounds]:
     """The candidates, and the rounds on a sample of them. A small task's sample is all of them."""
     found = space.candidates()
     every = len(found.a) // _TRIAL_PAIRS if len(found.a) > 12 * _TRIAL_PAIRS else 1
-    sampled = _in_sample(found, every, space.task.within)
-    rounds = Rounds(space, Pairs(found.a[sampled], found.b[sampled]), every)
+    rounds = Rounds(space, found.take(_in_sample(found, every, space.task.within)), every)
     _take_turns(rounds, model, len(TURNS) - (every > 1))
     return found, rounds
 
@@ -56,7 +55,7 @@ def _screened(found: Pairs, trial: Rounds) -> Pairs:
     doubtful = ~absent(sample, trial.sheet.take(trial.sheet.odds > _DOUBTFUL_ODDS).pairs)
     kept = screen(trial.space.evidence, found, sample, doubtful)
     kept |= _in_sample(found, trial.every, trial.space.task.within)
-    return Pairs(found.a[kept], found.b[kept])
+    return found.take(kept)
 
 
 def _take_turns(rounds: Rounds, model: Model, count: int) -> None:

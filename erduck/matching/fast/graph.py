@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.arrays import offsets_of
+from erduck.clustering.graph import pair_keys
 from erduck.compiled import kernel
 from erduck.filtering.join import unordered
 from erduck.matching.fast.network import probability
@@ -46,7 +47,7 @@ def likely_graph(sheet: Sheet, records: int) -> Graph:
     kept = np.flatnonzero(sheet.odds > _LEAST_ODDS)
     ends, others = np.concatenate([sheet.x[kept], sheet.y[kept]]), np.concatenate([sheet.y[kept], sheet.x[kept]])
     likely = np.tile(probability(sheet.odds[kept]), 2)
-    order = np.argsort(ends.astype(np.int64) << 32 | others)
+    order = np.argsort(pair_keys(ends, others))
     degrees = np.bincount(ends, likely, records).astype(np.float32)
     return Graph(offsets_of(np.bincount(ends, minlength=records)), others[order], likely[order], degrees)
 

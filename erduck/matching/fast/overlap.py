@@ -21,6 +21,13 @@ _MOST_WORD_PAIRS = 400  # beyond this, words that differ are not searched for ty
 
 
 @subroutine
+def _extent(spans: Ints, value: int, compared: bool) -> tuple[int, int, float]:
+    """Where a value's letters lie, and how much they count: less if the other record has no value in the field."""
+    begin, end = spans[value, layout.FIRST_LETTER], spans[value + 1, layout.FIRST_LETTER]
+    return begin, end, damping(end - begin) * (1.0 if compared else 0.3)
+
+
+@subroutine
 def match_field(
     x: int, y: int, field: int, turn: int, spans: Ints, values: Floats, words: Ints, letters: NDArray,
     word_rarity: Floats, gram_rarity: Floats, gram_marks: Ints, word_marks: Ints, loose_grams: Ints, loose_words: Ints,
@@ -31,8 +38,7 @@ def match_field(
         value = y if side else x
         if value < 0:
             continue
-        begin, end = spans[value, layout.FIRST_LETTER], spans[value + 1, layout.FIRST_LETTER]
-        damp = damping(end - begin) * (1.0 if min(x, y) >= 0 else 0.3)
+        begin, end, damp = _extent(spans, value, min(x, y) >= 0)
         totals[side, GRAM_MASS] += damp * values[value, layout.GRAM_MASS]
         totals[side, WORD_MASS] += damp * values[value, layout.WORD_MASS]
         totals[side, DIGIT_MASS] += damp * values[value, layout.DIGIT_MASS]
@@ -58,8 +64,7 @@ def match_field(
         value = y if side else x
         if value < 0:
             continue
-        begin, end = spans[value, layout.FIRST_LETTER], spans[value + 1, layout.FIRST_LETTER]
-        damp = damping(end - begin) * (1.0 if min(x, y) >= 0 else 0.3)
+        begin, end, damp = _extent(spans, value, min(x, y) >= 0)
         window, loose, grams, digits = 0, uint64(gram_counts[side]), np.float32(0), np.float32(0)
         for at in range(begin, end):
             window = slide(window, letters[np.uint32(at)])

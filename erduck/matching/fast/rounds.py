@@ -76,8 +76,8 @@ class Rounds:
 
     def admit(self, pairs: Pairs) -> None:
         """Add pairs to the sheet, however hopeless they look so far."""
-        new = absent(pairs, self.sheet.pairs)
-        self.sheet = concatenate([self.sheet, self.judge(Pairs(pairs.a[new], pairs.b[new]))])
+        new = pairs.take(absent(pairs, self.sheet.pairs))
+        self.sheet = concatenate([self.sheet, self.judge(new)])
 
     def take(self, step: Step, network: Network) -> None:
         stage("calibrating" if self._taken else "comparing")
@@ -130,15 +130,14 @@ class Rounds:
 
     def _in_chunks(self, work: Callable[[Pairs], Sheet], pairs: Pairs) -> Sheet:
         def part(start: int, stop: int) -> Sheet:
-            return work(Pairs(pairs.a[start:stop], pairs.b[start:stop]))
+            return work(pairs.take(slice(start, stop)))
 
         return concatenate(in_chunks(part, len(pairs.a), min(self.space.chunk, 1024 + len(pairs.a) // 8)))
 
     def _widen(self) -> None:
         """A large cluster's records cannot all be each other's nearest, so matches introduce their matches."""
         met = likely_graph(self.sheet, len(self.space.task.cells)).introductions()
-        new = absent(met, self.found)
-        met = Pairs(met.a[new], met.b[new])
+        met = met.take(absent(met, self.found))
         self.found = Pairs(*map(np.concatenate, zip(self.found, met, strict=True)))
         self.sheet = concatenate([self.sheet, self._promising(met)])
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from erduck.clustering.graph import pair_keys
 from erduck.matching.fast.comparison import Comparison
 from erduck.tables import Flags, Floats, Ints, Pairs
 
@@ -32,7 +33,7 @@ def concatenate(sheets: list[Sheet]) -> Sheet:
 
 
 def absent(wanted: Pairs, among: Pairs) -> Flags:
-    keys, known = (pairs.a.astype(np.int64) << 32 | pairs.b for pairs in (wanted, among))
+    keys, known = pair_keys(*wanted), pair_keys(*among)
     if not len(known):
         return np.ones(len(keys), np.bool_)
     known.sort()
