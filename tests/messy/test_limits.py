@@ -13,8 +13,10 @@ from erduck.profiles.columns import MOST_VALUE_BYTES
 from erduck.profiles.nested import MOST_DEPTH
 
 CAPPED = """
-import json, resource, sys
-resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+import json, os, resource, sys
+# Arrow's own allocator reserves a gigabyte that it may never touch, and the cap would count it.
+os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
+resource.setrlimit(resource.RLIMIT_DATA, (1280 << 20, 1280 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (90, 90))
 import duckdb, erduck
 con = erduck.connect()
