@@ -105,5 +105,14 @@ def evenly(count: int, most: int) -> NDArray[np.int64]:
     return np.arange(taken) * count // max(taken, 1)
 
 
+def sigmoid(logits: NDArray) -> NDArray:
+    return 1 / (1 + np.exp(-np.maximum(logits, -80)))
+
+
+def logit(probabilities: NDArray) -> NDArray[np.float64]:
+    chances = np.clip(probabilities.astype(np.float64), 1e-12, 1 - 1e-12)
+    return np.log(chances / (1 - chances))
+
+
 def _bitmap(flags: Flags) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))

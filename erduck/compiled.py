@@ -1,7 +1,11 @@
 """How erduck compiles its kernels: once per install, and free of the GIL so that threads can share the work."""
 
 import functools
-from collections.abc import Callable
+import re
+import sys
+import zlib
+from collections import namedtuple
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -15,6 +19,8 @@ from numba.extending import intrinsic
 from erduck.runtime import notify
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+LANES = 32  # pairs that a network takes side by side
 
 # In a kernel these give plain numbers of a chosen width.
 int64, uint64 = cast(Callable[[Any], int], np.int64), cast(Callable[[Any], int], np.uint64)
@@ -39,18 +45,37 @@ class _KernelCache(caching.FunctionCache):
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         """A kernel holds its neighbours' subroutines and constants, and Numba watches only the kernel's own file."""
-        return super()._index_key(signature, codegen), _last_change(Path(self._py_func.__code__.co_filename).parent)
+        return super()._index_key(signature, codegen), _fingerprint(self._py_func.__module__)
 
 
 @functools.cache
-def _last_change(folder: Path) -> float:
-    return max(path.stat().st_mtime for path in folder.glob("*.py"))
+def _fingerprint(module: str) -> int:
+    """Of a module's source and that of the modules that it takes compiled code or constants from."""
+    source = Path(str(sys.modules[module].__file__)).read_bytes()
+    if b"erduck.compiled import" not in source:
+        return zlib.crc32(source)
+    imported = re.findall(r"^from (erduck\.[\w.]+) import", source.decode(), re.MULTILINE)
+    return zlib.crc32(source + bytes(str([_fingerprint(name) for name in imported if name != __name__]), "ascii"))
 
 
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call. It allocates no array, so it can skip reference counting."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, _njit(function, error_model="numpy", forceinline=True, **options))
+
+
+def positions(names: Iterable[str]) -> Any:
+    """Each name's position as an attribute, which a kernel reads as a constant."""
+    names = list(names)
+    return cast(Any, namedtuple)("Positions", names)(*range(len(names)))
+
+
+@subroutine
+def mix(first: int, second: int) -> int:
+    """A 64-bit hash of two integers."""
+    mixed = np.uint64(first) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(second) * np.uint64(0xC2B2AE3D27D4EB4F)
+    mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xD6E8FEB86659FD93)
+    return int64(mixed ^ mixed >> np.uint64(32))
 
 
 @_instruction
@@ -67,6 +92,41 @@ def prefetch(typing: Any, array: Any, position: Any) -> Any:
         builder.call(function, [address, word(0), word(3), word(1)])
 
     return numba.void(array, position), generate
+
+
+@_instruction
+def multiply_four_rows(typing: Any, matrix: Any, first_row: Any, inputs: Any, outputs: Any) -> Any:
+    """Four rows of `matrix @ inputs`, with the matrix's last column as biases. Inputs and outputs have LANES columns.
+
+    Numba's own loops store every partial sum. These stay in vector registers, which is several times as fast.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        weights, source, target = (context.make_array(signature.args[at])(context, builder, arguments[at]) for at in (0, 2, 3))
+        vector, number = ir.VectorType(ir.FloatType(), LANES), ir.IntType(64)
+        kind = ir.FunctionType(vector, [vector] * 3)
+        multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
+        width = builder.extract_value(weights.shape, 1)
+        rows = [builder.add(context.cast(builder, arguments[1], first_row, numba.int64), number(at)) for at in range(4)]
+
+        def weight(row: Any, column: Any) -> Any:
+            one = builder.load(builder.gep(weights.data, [builder.add(builder.mul(row, width), column)]))
+            lanes = builder.insert_element(vector(None), one, ir.IntType(32)(0))
+            return builder.shuffle_vector(lanes, lanes, ir.VectorType(ir.IntType(32), LANES)(None))
+
+        def lanes_of(array: Any, row: Any) -> Any:
+            return builder.bitcast(builder.gep(array.data, [builder.mul(row, number(LANES))]), vector.as_pointer())
+
+        columns = builder.sub(width, number(1))
+        sums = [cgutils.alloca_once_value(builder, weight(row, columns)) for row in rows]
+        with cgutils.for_range(builder, columns) as loop:
+            values = builder.load(lanes_of(source, loop.index), align=4)
+            for row, total in zip(rows, sums, strict=True):
+                builder.store(builder.call(multiply_add, [weight(row, loop.index), values, builder.load(total)]), total)
+        for row, total in zip(rows, sums, strict=True):
+            builder.store(builder.load(total), lanes_of(target, row), align=4)
+
+    return numba.void(matrix, first_row, inputs, outputs), generate
 
 
 @_instruction

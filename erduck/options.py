@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Relation = Literal["one_to_one", "many_to_one", "one_to_many", "many_to_many"]
+Kind = Literal["text", "code", "quantity", "date", "position", "aliases"]
 
 MOST_COLUMNS = 2_000  # of evidence, per table
 
@@ -29,6 +30,18 @@ class Options:
         None, "Columns of a and of b that hold the same thing, such as `{'zip': 'postcode'}`, over what was inferred."
     )
     exact: list[str] | None = option(None, "Columns that must agree, such as a tenant. NULL agrees only with NULL.")
+    columns: list[str] | None = option(
+        None, "The columns that say what the entity is; by default all but the id. Rows equal in all of them are one."
+    )
+    kinds: dict[str, str] | None = option(
+        None, "What columns hold, over what was inferred: `{'aka': 'aliases'}`. `er_columns` shows the same words."
+    )
+    agree: list[str] | None = option(None, "Columns in which an entity has one value. NULL agrees with anything.")
+    identify: list[str] | None = option(None, "Columns whose equal values match, unless another rule forbids it.")
+    once_per: list[str] | None = option(None, "Columns for each of whose values an entity has at most one row.")
+    near: dict[str, float] | None = option(
+        None, "The most that an entity's values may differ: `{'born': 365}`. In days, metres or the column's unit.", 0
+    )
     matcher: str = option(
         "fast", "`fast`, `emtransformer`, `ditto`, `gnem`, `zeroer`, `dader`, `unicorn`, or a model from `er_train`."
     )

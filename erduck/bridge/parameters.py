@@ -50,6 +50,9 @@ class Option:
         elif kind == dict[str, str]:
             if isinstance(value, dict) and all(isinstance(name, str) for name in value.values()):
                 return value
+        elif kind == dict[str, float]:
+            if isinstance(value, dict) and all(self._is_in_range(number) for number in value.values()):
+                return value
         elif isinstance(value, kind):
             return value
         raise ErduckError(f"{self.name} must be {self.expected()}, not {shown(value)}.")
@@ -72,6 +75,7 @@ _KIND_NAMES: dict[Any, str] = {
     list[str]: "a list of names",
     list[str | None]: "a list of names",
     dict[str, str]: "a struct of text values",
+    dict[str, float]: "a struct of numbers",
 }
 
 
@@ -124,7 +128,6 @@ TABLE_OPTIONS = {
         Option("a_id", str, None, "The id column of a, if it differs from b's."),
         Option("b_id", str, None, "The id column of b, if it differs from a's."),
         Option("ids", list[str | None], None, "The id column of each table, in order; NULL for the usual one."),
-        Option("columns", list[str], None, "The columns to use as evidence. By default, all but the id."),
         Option("exclude", list[str], None, "Columns to leave out of the evidence."),
     )
 }

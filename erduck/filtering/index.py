@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +46,29 @@ class Search(NamedTuple):
     close: float = 0.0
     least: float = 0.0  # the similarity that every neighbour needs
     discount: float = 0.0  # a token's weight is divided by 1 + discount * (further records that have it)
+    reverse: int = 0  # each indexed record also keeps this many of the queries that met it
+
+
+class _Limits(NamedTuple):
+    """A search's settings as plain numbers."""
+
+    k: int
+    metric: int
+    budget: int
+    within: bool
+    always: int
+    close: float
+    least: float
+    discount: float
+
+
+class _Scratch(NamedTuple):
+    """One thread's state, by indexed record."""
+
+    overlaps: Floats
+    touched: Ints
+    best_queries: NDArray[np.int64]  # best first: the similarity's order as bits, above the query's complement
+    to_beat: Floats  # the order of the last of them
 
 
 def build_index(*parts: Tokens) -> Index:
@@ -63,29 +86,40 @@ def build_index(*parts: Tokens) -> Index:
 
 
 def search(index: Index, queries: Callable[[int, int], Tokens], count: int, settings: Search) -> Scored:
-    """Each query's most similar records, best first, ties to the lower number. `queries` tokenises a range."""
+    """Each query's most similar records, best first, ties to the lower number. `queries` tokenises a range.
+
+    The pairs that only `reverse` finds follow at the end, and may repeat earlier ones.
+    """
     records = len(index.sizes)
     k = max(1, min(settings.k, records))
     budget = len(index.postings) + 1 if settings.budget is None else settings.budget
-    always = k if settings.always is None else settings.always
-    scratch = threading.local()
+    always = k if settings.always is None else min(settings.always, k)
+    limits = _Limits(k, METRICS.index(settings.metric), budget, settings.within, always, *map(float, settings[5:8]))
+    by_thread: dict[int, _Scratch] = {}
 
     def chunk(start: int, stop: int) -> Scored:
-        if not hasattr(scratch, "overlaps"):
-            scratch.overlaps, scratch.touched = np.zeros(records, np.float32), np.empty(records + 1, np.int32)
-        tokens = queries(start, stop)
-        room = (stop - start) * k
-        a, b, score = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float64)
+        if (scratch := by_thread.get(threading.get_ident())) is None:
+            scratch = by_thread[threading.get_ident()] = _Scratch(
+                np.zeros(records, np.float32),
+                np.empty(records + 1, np.int32),
+                np.zeros((records, settings.reverse), np.int64),
+                np.zeros(records if settings.reverse else 0, np.float32),
+            )
+        tokens, room = queries(start, stop), (stop - start) * k
+        found = Scored(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room))
         spans = np.empty((int(tokens.starts[-1] - tokens.starts[0]), 2), np.uint32)
-        found = _search(
-            *index, *tokens, start, settings.within, METRICS.index(settings.metric), budget, k, always,
-            settings.close, settings.least, settings.discount, spans, np.zeros(34, np.int64),
-            scratch.overlaps, scratch.touched, a, b, score,
-        )  # fmt: skip
-        return Scored(a[:found].copy(), b[:found].copy(), score[:found].astype(np.float32))
+        kept = _search(index, tokens, start, limits, spans, np.zeros(34, np.int64), scratch, found)
+        return Scored(found.a[:kept].copy(), found.b[:kept].copy(), found.score[:kept].astype(np.float32))
 
     size = int(np.clip(_WORK_PER_CHUNK // max(min(budget, 10 * records), k), 8, 4096))
-    return Scored(*map(np.concatenate, zip(*in_chunks(chunk, count, size), strict=True)))
+    parts = in_chunks(chunk, count, size)
+    if settings.reverse:
+        best = np.sort(np.hstack([scratch.best_queries for scratch in by_thread.values()]))[:, -settings.reverse :]
+        record, keys = np.nonzero(best)[0].astype(np.int32), best[best > 0]
+        order = (keys >> 32).astype(np.int32).view(np.float32).astype(np.float64)
+        similarity = cast(Any, _similarity).py_func(order, limits.metric).astype(np.float32)
+        parts.append(Scored(~keys.astype(np.int32), record, similarity))
+    return Scored(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @kernel
@@ -130,12 +164,14 @@ def _first_from(postings: NDArray, low: int, high: int, token: int) -> int:
 
 @kernel
 def _search(
-    buckets: NDArray, shift: int, postings: NDArray, sizes: Floats,
-    starts: Offsets, ids: NDArray, weights: Floats, query_sizes: Floats,
-    first: int, within: bool, metric: int, budget: int, k: int, always: int, close: float, least: float,
-    discount: float,
-    spans: NDArray, by_length: NDArray, overlaps: Floats, touched: Ints, a: Ints, b: Ints, score: NDArray,
+    index: Index, queries: Tokens, first: int, limits: _Limits, spans: NDArray, by_length: NDArray, scratch: _Scratch,
+    result: Scored,
 ) -> int:  # fmt: skip
+    buckets, shift, postings, sizes = index
+    starts, ids, weights, query_sizes = queries
+    k, metric, budget, within, always, close, least, discount = limits
+    overlaps, touched, best_queries, to_beat = scratch
+    a, b, score = result
     beyond, base, count = len(buckets) - 2, starts[0], len(spans)
     for at in range(count):
         prefetch(buckets, ids[base + min(at + _AHEAD, count - 1)] >> shift)
@@ -181,7 +217,8 @@ def _search(
                 overlaps[record] += weight
         kept, size = 0, np.float64(query_sizes[query])
         read = 1 - unread / size
-        bar, close_bar = _order_of(least * read, metric), _order_of(close * read, metric)
+        least_bar, close_bar = _order_of(least * read, metric), _order_of(close * read, metric)
+        bar = least_bar
         for position in range(met):
             record = np.uint32(touched[position])
             overlap = np.float64(overlaps[record])
@@ -189,6 +226,10 @@ def _search(
             if within and record == first + query:
                 continue
             value = _order(overlap, size, np.float64(sizes[record]), metric)
+            if value < least_bar:
+                continue
+            if len(to_beat) and np.float32(value) >= to_beat[record]:
+                to_beat[record] = _offer(best_queries, record, np.float32(value), first + query)
             if value < bar:
                 continue
             slot = found + kept
@@ -208,9 +249,25 @@ def _search(
             if rank >= always and value < close_bar:
                 break
             a[found] = first + query
-            score[found] = np.sqrt(value) if metric == 0 else 2 * value if metric == 1 else value / (1 - value)
+            score[found] = _similarity(value, metric)
             found += 1
     return found
+
+
+@subroutine
+def _offer(best_queries: NDArray, record: int, order: np.float32, query: int) -> float:
+    """Enter a query among a record's best, and return the order that the next must reach."""
+    key = int64(np.float32(order).view(np.int32)) << 32 | ~query & 0xFFFFFFFF
+    last = 0
+    for slot in range(best_queries.shape[1]):
+        last, key = max(best_queries[record, slot], key), min(best_queries[record, slot], key)
+        best_queries[record, slot] = last
+    return float(np.int32(last >> 32).view(np.float32))
+
+
+@subroutine
+def _similarity(order: float, metric: int) -> float:
+    return np.sqrt(order) if metric == 0 else 2 * order if metric == 1 else order / (1 - order)
 
 
 @subroutine

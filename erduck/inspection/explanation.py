@@ -87,7 +87,7 @@ def _effects(task: Task, matcher: Matcher, pairs: Pairs, labels: Labels | None) 
         assert isinstance(base, FastMatcher)
         found = base.explain(records)
         similarity[comparable, :count], effect[comparable, :count] = found.similarity, found.effect
-        baseline[comparable], rivals[comparable] = found.baseline, found.rivals
+        baseline[comparable], rivals[comparable] = found.baseline, found.competitors
         if isinstance(matcher, TaughtMatcher):
             learned[comparable] = matcher.correction(Scored(*records, base.score(records)))
     if labels is not None:

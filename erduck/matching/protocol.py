@@ -1,9 +1,18 @@
 """What the pipeline asks of every matcher."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from erduck.options import Relation
 from erduck.tables import Floats, Pairs, Scored
+
+
+class Explanation(NamedTuple):
+    """For each pair, the effects, the baseline and the competitors' part add up to the score's logit."""
+
+    similarity: Floats  # pair by field; NaN where a value is missing
+    effect: Floats
+    baseline: Floats
+    competitors: Floats
 
 
 class Matcher(Protocol):

@@ -28,7 +28,7 @@ def entity_method(options: Options) -> EntityMethod:
 
 def search_reach(options: Options) -> int:
     """The most neighbours that the matcher's search returns for one record."""
-    return max(64, options.k or 0) if options.matcher == "fast" else options.k or 5
+    return 4 if options.matcher == "fast" else options.k or 5
 
 
 def find_entities(

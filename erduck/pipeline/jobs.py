@@ -19,8 +19,9 @@ def fit(a: Table, b: Table | None, options: Options, labels: Labels | None = Non
     """Profile the rows, and fit a matcher to them: the paper's steps 1 to 6."""
     stage("profiling")
     task = prepare(a, b, options)
-    lessons = record_labels(task, labels)
     matcher = open_matcher(task, options)
+    task = matcher.task
+    lessons = record_labels(task, labels)
     return task, matcher if lessons is None else TaughtMatcher(task, matcher, options, lessons)
 
 

@@ -116,7 +116,7 @@ class TaughtMatcher:
         missing = np.isnan(found.similarity[:, fields])
         similarity = np.where(missing, 0.5, found.similarity[:, fields])
         by_field = np.hstack([similarity, missing, similarity == 1, found.effect[:, fields] / 4])
-        return [by_field, found.rivals[:, None], self.base.traits(pairs)]
+        return [by_field, found.competitors[:, None], self.base.traits(pairs)]
 
     @functools.cached_property
     def _fields(self) -> NDArray[np.intp]:

@@ -37,7 +37,7 @@ def align(a: list[Column], b: list[Column], pins: list[tuple[str, str]]) -> list
     """Every column in exactly one group. `pins` are pairs of columns that the user put together."""
     a, b = settle_readings(*(sorted(columns, key=lambda column: column.name.lower()) for columns in (a, b)))
     groups = _pinned(a, b, pins)
-    a, b = ([column for column in columns if column.source not in {pin[side] for pin in pins}]
+    a, b = ([column for column in columns if not column.sources & {pin[side] for pin in pins}]
             for side, columns in enumerate((a, b)))  # fmt: skip
     if not a or not b:
         return groups + [Group([column], []) for column in a] + [Group([], [column]) for column in b]
@@ -47,8 +47,10 @@ def align(a: list[Column], b: list[Column], pins: list[tuple[str, str]]) -> list
         return groups + [Group([a[i]], [b[j]]) for i, j in twins]  # values and names agree, so no rows need matching
     overlap = overlap_in_likely_matches(a, b)
     affinity = np.sqrt(overlap.of_a * overlap.of_b) + 0.5 * alike + 0.35 * named
+    a_placed, b_placed = (np.array([column.kind == "position" for column in side]) for side in (a, b))
+    affinity += np.outer(a_placed, b_placed) - 1.0 * (a_placed[:, None] != b_placed)  # positions share no words
     if len(a) == len(b) == 1:
-        affinity += _LEAST_AFFINITY
+        affinity[:] = _LEAST_AFFINITY
     return groups + _with_parts(a, b, _best_first(affinity, _LEAST_AFFINITY), overlap)
 
 
@@ -60,18 +62,25 @@ def settle_readings(a: list[Column], b: list[Column]) -> tuple[list[Column], lis
             return column
         readings = [column, column.other_reading]
         typed = [other for other in others if other.kind != "text"]
-        first, second = (
-            max((to_flags(pc.is_in(reading.values, other.values)).sum() for other in typed), default=0)
-            for reading in readings
-        )
+        first, second = (max((_coinciding(reading, other) for other in typed), default=0) for reading in readings)
         return replace(readings[int(second > first)], other_reading=None)
 
     a = [settled(column, b) for column in a]
     return a, [settled(column, a) for column in b]
 
 
+def _coinciding(column: Column, other: Column) -> int:
+    """Positions seldom recur exactly, so they count to a tenth of a degree."""
+    values = [column.values, other.values]
+    if column.kind == "position":
+        values = [pc.replace_substring_regex(texts, r"(\.\d)\d+", r"\1") for texts in values]
+    return int(to_flags(pc.is_in(*values)).sum())
+
+
 def _pinned(a: list[Column], b: list[Column], pins: list[tuple[str, str]]) -> list[Group]:
     """Columns of a that are pinned to one column of b are joined, in the order given."""
+    a_source, b_source = ({name: column.source for column in side for name in column.sources} for side in (a, b))
+    pins = [*dict.fromkeys((a_source.get(left, left), b_source.get(right, right)) for left, right in pins)]
     groups = [
         Group(
             [column for left, right in pins if right == target for column in a if column.source == left],

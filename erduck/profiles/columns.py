@@ -12,6 +12,7 @@ from erduck.arrays import as_text, encode, join_texts, renumber, take, text_scal
 from erduck.errors import ErduckError
 from erduck.profiles import nested
 from erduck.profiles.folding import fold, is_placeholder
+from erduck.profiles.patterns import Sample
 from erduck.profiles.spelling import Kind, respell
 from erduck.runtime import parallel_map
 from erduck.tables import Ints, Table
@@ -27,6 +28,15 @@ class Column:
     values: pa.Array
     kind: Kind = "text"
     other_reading: "Column | None" = None  # month first, or a decimal comma, if the values allow that too
+    parts: "tuple[Column, ...]" = ()  # of a position or a date that the table keeps in several columns
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(part.name for part in self.parts or [self])
+
+    @property
+    def sources(self) -> set[str]:
+        return {part.source for part in self.parts or [self]}
 
     def texts(self, rows: NDArray | None = None) -> pa.Array:
         return take(self.values, self.codes if rows is None else self.codes[rows])
@@ -47,9 +57,10 @@ def is_binary(sql_type: str) -> bool:
     return bool(re.fullmatch(r"BLOB(\[\d*\])*|(FLOAT|DOUBLE)\[\d{2,}\]", sql_type))
 
 
-def read_columns(table: Table) -> list[Column]:
+def read_columns(table: Table, kinds: dict[str, Kind] | None = None) -> list[Column]:
+    """`kinds` has what the user said of columns, by their names in lower case."""
     names = [name for name in table.columns.column_names if not is_binary(table.types.get(name, ""))]
-    return [column for parts in parallel_map(lambda name: _read(table, name), names) for column in parts]
+    return [column for parts in parallel_map(lambda name: _read(table, name, kinds or {}), names) for column in parts]
 
 
 def read_exactly(table: Table, name: str) -> Column:
@@ -63,12 +74,17 @@ def joined(columns: list[Column]) -> Column:
     """Several columns as one, for comparing with a table that keeps them together."""
     if len(columns) == 1:
         return columns[0]
-    texts = join_texts([column.texts() for column in columns])
+    # Aliases and contacts stand in for each other, so they stay apart as the items of a list.
+    texts = join_texts([column.texts() for column in columns], "; " if any(map(_is_list, columns)) else " ")
     codes, values = encode(_without(texts, pc.match_like(texts, "")))
     kinds = {column.kind for column in columns}
     one_each = np.sum([column.codes >= 0 for column in columns], axis=0).max(initial=0) <= 1
     kind = kinds.pop() if one_each and len(kinds) == 1 else "text"
     return Column(" + ".join(column.name for column in columns), columns[0].source, codes, values, kind)
+
+
+def _is_list(column: Column) -> bool:
+    return column.kind == "aliases" or Sample(column.values).share(r"[;|@]|^\d{7,}$") > 0.2
 
 
 def _encoded(table: Table, name: str) -> Column:
@@ -83,12 +99,12 @@ def _encoded(table: Table, name: str) -> Column:
     return Column(name, name, codes, values)
 
 
-def _read(table: Table, name: str) -> list[Column]:
+def _read(table: Table, name: str, kinds: dict[str, Kind]) -> list[Column]:
     column = _encoded(table, name)
     if not nested.holds_json(column.values):
-        return [_cleaned(column, column.values)]
+        return [_cleaned(column, column.values, kinds.get(name.lower()))]
     parts = nested.unfold(name, column.values, _cleaned_items)
-    return [_cleaned(replace(column, name=path), values) for path, values in parts.items()]
+    return [_cleaned(replace(column, name=path), values, kinds.get(path.lower())) for path, values in parts.items()]
 
 
 def _cleaned_items(name: str, items: pa.Array) -> pa.Array:
@@ -96,9 +112,9 @@ def _cleaned_items(name: str, items: pa.Array) -> pa.Array:
     return _cleaned(Column(name, name, codes, values), values).texts()
 
 
-def _cleaned(column: Column, values: pa.Array) -> Column:
+def _cleaned(column: Column, values: pa.Array, kind: Kind | None = None) -> Column:
     folded = fold(pc.coalesce(values, text_scalar("")))
-    column = _respelled(column.rewritten(_without(folded, is_placeholder(folded))))
+    column = _respelled(column.rewritten(_without(folded, is_placeholder(folded))), kind)
     if column.kind == "text":
         return column
     other = column.other_reading and _without_placeholders(column.other_reading)
@@ -109,8 +125,8 @@ def _without_placeholders(column: Column) -> Column:
     return column.rewritten(_without(column.values, is_placeholder(column.values)))
 
 
-def _respelled(column: Column) -> Column:
-    kind, readings = respell(column.name, column.values, column.counts())
+def _respelled(column: Column, kind: Kind | None = None) -> Column:
+    kind, readings = respell(column.name, column.values, column.counts(), kind)
     first, *others = (replace(column.rewritten(values), kind=kind) for values in readings)
     return replace(first, other_reading=others[0] if others else None)
 

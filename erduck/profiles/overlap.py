@@ -37,7 +37,7 @@ def resemblance(a: list[Column], b: list[Column]) -> Matrix:
     shapes = words.shapes.astype(np.int64) * 16 + np.minimum(np.diff(words.starts), 15)
     by_word, by_shape = (
         _affinities(owners, kinds, len(samples), len(a))
-        for kinds in ((words.hashes[words.ids] % _SKETCH).astype(np.int64), shapes)
+        for kinds in ((words.hashes % _SKETCH).astype(np.int64), shapes)
     )
     lengths = np.diff(firsts) / np.maximum([len(sample) for sample in samples], 1) + 0.1
     as_long = np.exp(-abs(np.log(lengths[: len(a), None] / lengths[None, len(a) :])))
@@ -110,16 +110,17 @@ def _likely_matches(a: list[Column], b: list[Column]) -> tuple[NDArray, NDArray]
 
 def _weighted(words: Words) -> Tokens:
     rows = len(words.value_starts) - 1
-    weights = np.log((rows + 1) / np.minimum(np.bincount(words.ids), rows))[words.ids].astype(np.float32)
+    ids = words.ids()
+    weights = np.log((rows + 1) / np.minimum(np.bincount(ids), rows))[ids].astype(np.float32)
     sizes = np.diff(np.append(0, np.cumsum(weights, dtype=np.float64))[words.value_starts]).astype(np.float32)
-    return Tokens(words.value_starts, words.ids.view(np.uint32), weights, sizes)
+    return Tokens(words.value_starts, ids.view(np.uint32), weights, sizes)
 
 
 def _places(columns: list[Column], rows: NDArray) -> list[dict[int, dict[int, int]]]:
     """For each row: word -> column -> the word's place in that column's value."""
     places: list[dict[int, dict[int, int]]] = [defaultdict(dict) for _ in rows]
     words = split_words(pa.concat_arrays([join_texts([column.texts(rows)]) for column in columns]))
-    hashes, starts = words.hashes[words.ids].tolist(), words.value_starts.tolist()
+    hashes, starts = words.hashes.tolist(), words.value_starts.tolist()
     for cell in range(len(starts) - 1):
         column, row = divmod(cell, len(rows))
         for place, word in enumerate(hashes[starts[cell] : starts[cell + 1]][:40]):

@@ -11,12 +11,13 @@ from erduck.errors import ErduckError
 from erduck.options import Options
 from erduck.profiles.alignment import Group, align, find_column, settle_readings
 from erduck.profiles.columns import Column, is_binary, joined, read_columns, read_exactly
+from erduck.profiles.composites import with_composites
 from erduck.profiles.contacts import pool_contacts
-from erduck.profiles.relevance import is_constant, why_ignored
-from erduck.profiles.spelling import Kind
+from erduck.profiles.relevance import is_constant, reasons_to_ignore
+from erduck.profiles.spelling import KINDS, Kind
 from erduck.profiles.task import Field, Ignored, Side, Task
 from erduck.runtime import in_chunks, parallel_map, stage
-from erduck.tables import Ints, Table
+from erduck.tables import Flags, Ints, Table
 
 _SIDES: tuple[Side, Side] = ("a", "b")
 
@@ -60,16 +61,22 @@ def cleaned_texts(table: Table) -> pa.Table:
 
 def _field_groups(tables: list[Table], options: Options) -> tuple[list[Group], list[Ignored]]:
     """The columns of each field, and the columns that are left out."""
-    read = [read_columns(table) for table in tables]
+    kinds = declared_kinds(options)
+    read = [with_composites(read_columns(table, kinds), kinds) for table in tables]
+    _check_named(kinds, read)
     pinned = {name.lower() for pair in (options.align or {}).items() for name in pair}
+    named = named_columns(options)
     kept, ignored = [], []
     for number, (side, table, columns) in enumerate(zip(_SIDES, tables, read, strict=False)):
         ignored += [Ignored(side, name, "it is binary") for name, kind in table.types.items() if is_binary(kind)]
         others = read[1 - number] if len(read) == 2 else []
-        reasons = [None if column.source.lower() in pinned else why_ignored(column, others) for column in columns]
+        reasons = [
+            None if column.source.lower() in named and len(column.values) else why
+            for column, why in zip(columns, reasons_to_ignore(columns, others), strict=True)
+        ]
         if all(reasons):  # such a column is then what the user wants compared
             reasons = [None if len(column.values) else why for column, why in zip(columns, reasons, strict=True)]
-        ignored += [Ignored(side, column.name, why) for column, why in zip(columns, reasons, strict=True) if why]
+        ignored += [Ignored(side, name, why) for c, why in zip(columns, reasons, strict=True) if why for name in c.names]
         kept.append([column for column, why in zip(columns, reasons, strict=True) if not why])
     if len(tables) == 1:
         groups = [Group([column], []) for column in kept[0]]
@@ -90,14 +97,63 @@ def _field_groups(tables: list[Table], options: Options) -> tuple[list[Group], l
     return [group for group, drop in zip(groups, constant, strict=True) if not drop], ignored
 
 
+def named_columns(options: Options) -> set[str]:
+    """The columns that the user asked to have compared, in lower case. They are never left out."""
+    aligned = [name for pair in (options.align or {}).items() for name in pair]
+    return {name.lower() for name in [*aligned, *(options.columns or ()), *(options.kinds or ())]}
+
+
+def declared_kinds(options: Options) -> dict[str, Kind]:
+    known = {str(kind): kind for kind in KINDS}
+    for name, kind in (options.kinds or {}).items():
+        if kind.lower() not in known:
+            raise ErduckError(f"kinds := says that '{name}' holds '{kind}', but the kinds are: {', '.join(KINDS)}.")
+    return {name.lower(): known[kind.lower()] for name, kind in (options.kinds or {}).items()}
+
+
+def _check_named(kinds: dict[str, Kind], read: list[list[Column]]) -> None:
+    names = [name for columns in read for column in columns for name in column.names]
+    for name in sorted(kinds.keys() - {name.lower() for name in names}):
+        known = ", ".join([*dict.fromkeys(names)][:30])
+        raise ErduckError(f"kinds := names the column '{name}', but the columns compared are: {known}.")
+
+
+def without_fields(task: Task, dropped: Flags, reason: str) -> Task:
+    """The task as it would be without those fields' columns. Records that have become equal are one."""
+    kept, starts = np.flatnonzero(~dropped), task.value_starts
+    new_starts = offsets_of(np.diff(starts)[kept])
+    cells = task.cells[:, kept]
+    cells = np.where(cells < 0, cells, cells + (new_starts[:-1] - starts[kept]).astype(np.int32))
+    spans = task.sides
+    sides = [_collapse([*np.ascontiguousarray(cells[span].T)], task.groups[span]) for span in spans]
+    ignored = [
+        Ignored(side, column, reason)
+        for number in np.flatnonzero(dropped)
+        for side, columns in zip(_SIDES[: len(spans)], task.fields[number][1:3], strict=False)
+        for column in columns
+    ]
+    return Task(
+        task.within,
+        [task.fields[number] for number in kept],
+        task.ignored + ignored,
+        pa.concat_arrays([task.values[starts[number] : starts[number + 1]] for number in kept]),
+        new_starts,
+        np.ascontiguousarray(np.concatenate([cells[span][firsts] for span, (_, firsts) in zip(spans, sides, strict=True)])),
+        renumber(task.a_records, sides[0][0]),
+        renumber(task.b_records, sides[-1][0]),
+        task.a_groups[sides[0][1]],
+        task.b_groups[sides[-1][1]],
+    )
+
+
 def _merge(group: Group, sizes: list[int]) -> _Merged:
     """One dictionary for a field's values on both sides."""
     sides = [joined(columns) if columns else None for columns in group[: len(sizes)]]
     present = [column for column in sides if column]
     codes, values = _common_codes(sides, sizes)
     kinds = {column.kind for column in present}
-    precedence: tuple[Kind, ...] = ("text", "date", "quantity", "code")
-    a_names, b_names = (tuple(column.name for column in columns) for columns in group)
+    precedence: tuple[Kind, ...] = ("aliases", "text", "position", "date", "quantity", "code")
+    a_names, b_names = (tuple(name for column in columns for name in column.names) for columns in group)
     kind = next(kind for kind in precedence if kind in kinds)
     return _Merged(Field(present[0].name, a_names, b_names if len(sizes) == 2 else a_names, kind), codes, values)
 

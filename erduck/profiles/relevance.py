@@ -1,24 +1,38 @@
-"""Finds the columns that say nothing about which thing a row describes."""
+"""Finds the columns that say nothing about which thing a row describes. Looks raise a doubt, and the rows decide."""
 
 import re
 
 import numpy as np
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from erduck.arrays import to_flags, to_numpy
+from erduck.arrays import evenly, join_texts, renumber, to_flags, to_numpy
 from erduck.profiles.columns import Column
 from erduck.profiles.patterns import Sample
 from erduck.profiles.spelling import magnitudes
+from erduck.tables import Ints
 
 _KEY_NAME = re.compile(r"(^|[^a-z])(id|key|pk|uuid|guid|idx|index|rownum|row|rn|seq|unnamed)([^a-z]|$)")
 _BOOKKEEPING_NAME = re.compile(r"load|creat|updat|modif|insert|ingest|import|export|extract|sync|etl|batch|snapshot")
 _FEW_ROWS = 4  # this many may all describe one thing
 _MOST_LOADS = 10  # a table may be several files stacked, each with its own counter and load time
 _HOUR = 1 / 24
+_TESTED_PAIRS = 1000
+_LEAST_GAIN = 0.02  # in the share of words that two rows have in common
 
 
-def why_ignored(column: Column, others: list[Column]) -> str | None:
-    """The reason to leave a column out, whatever it would be compared with. `others` are the other table's columns."""
+def reasons_to_ignore(columns: list[Column], others: list[Column]) -> list[str | None]:
+    """Why to leave out each of a table's columns, if at all. `others` are the other table's, if there is one."""
+    hints = [_bookkeeping(column, others) for column in columns]
+    rest = [column for column, hint in zip(columns, hints, strict=True) if not hint]
+    return [
+        hint if hint and not (len(column.values) and _predicts_others(column, rest, others)) else None
+        for column, hint in zip(columns, hints, strict=True)
+    ]
+
+
+def _bookkeeping(column: Column, others: list[Column]) -> str | None:
+    """What a column looks like, if that is something that a database adds to its rows."""
     if not len(column.values):
         return "it is empty"
     if column.kind == "date" and _is_load_time(column):
@@ -29,6 +43,45 @@ def why_ignored(column: Column, others: list[Column]) -> str | None:
     if distinct and _is_key(column) and not any(_shares_values(column, other) for other in others):
         return "it is a key that no two rows share"
     return None
+
+
+def _predicts_others(column: Column, rest: list[Column], others: list[Column]) -> bool:
+    """Whether rows that are equal in the column are also alike in the rest, far beyond chance."""
+    if others:
+        twin = max(others, key=lambda other: (other.kind == column.kind) and _shared_count(column, other))
+        places = to_numpy(pc.index_in(column.values, twin.values), np.int32)
+        partners = np.append(_a_row_of(twin), -1)[renumber(column.codes, places)]
+        others = [other for other in others if other is not twin]
+    else:
+        partners, others = np.append(_a_row_of(column), -1)[column.codes], rest
+        partners[partners == np.arange(len(partners))] = -1
+    rows = np.flatnonzero(partners >= 0)
+    rows = rows[evenly(len(rows), _TESTED_PAIRS)]
+    if len(rows) < _FEW_ROWS or not rest or not others:
+        return False
+    own, theirs = _word_sets(rest, rows), _word_sets(others, partners[rows])
+    # Rows that were loaded together often stand together, so a neighbour's partner is the fairest comparison.
+    together, apart = (
+        np.array([len(x & y) / (len(x | y) or 1) for x, y in zip(own, side, strict=True)])
+        for side in (theirs, theirs[1:] + theirs[:1])
+    )
+    gain = together - apart
+    return bool(gain.mean() > _LEAST_GAIN + 3 * gain.std() / np.sqrt(len(gain)))
+
+
+def _a_row_of(column: Column) -> Ints:
+    rows = np.zeros(len(column.values) + 1, np.int32)
+    rows[column.codes] = np.arange(len(column.codes))
+    return rows[:-1]
+
+
+def _word_sets(columns: list[Column], rows: NDArray) -> list[set[str]]:
+    texts = join_texts([pc.utf8_slice_codeunits(column.texts(rows), 0, 200) for column in columns[:50]])
+    return [set(text.split()) for text in texts.to_pylist()]
+
+
+def _shared_count(column: Column, other: Column) -> int:
+    return int(to_flags(pc.is_in(column.values[:_TESTED_PAIRS], other.values)).sum())
 
 
 def is_constant(sides: list[Column]) -> bool:

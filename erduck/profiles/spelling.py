@@ -1,7 +1,7 @@
 """Rewrites a column of dates or numbers into one spelling, decided from the column's own values."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -9,15 +9,19 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from erduck.arrays import to_numpy
+from erduck.options import Kind
+from erduck.profiles.amounts import with_decimal_points
 from erduck.profiles.dates import DATE, DAY_NUMBER, PLAIN_DATE, read_dates, read_day_numbers
 from erduck.profiles.numbers import NUMBER, read_numbers
 from erduck.profiles.patterns import Sample
+from erduck.profiles.positions import POSITION, read_positions
 
-Kind = Literal["text", "code", "quantity", "date"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 _TYPICAL = 0.7  # the share of a column's values that decides its kind; the rest are typing errors and notes
 _DATE_NAME = re.compile(r"(^|[^a-z])(date|dob|born|birthday|birthdate)([^a-z]|$)")
 _SEVERAL_NUMBERS = r"\.\d+(,| |, )-?\d+\.\d|\d{3}, \(?\d{3}|\d{7} \d{7}"  # a position, or a list of phone numbers
+_BETWEEN_ALIASES = {True: r" ?[;|] ?", False: r" ?[,/] ?"}  # by whether the column has semicolons or bars
 
 
 class Readings(NamedTuple):
@@ -27,20 +31,42 @@ class Readings(NamedTuple):
     values: list[pa.Array]
 
 
-def respell(name: str, texts: pa.Array, counts: NDArray) -> Readings:
+def respell(name: str, texts: pa.Array, counts: NDArray, kind: Kind | None = None) -> Readings:
+    """`kind` is what the user said that the column holds."""
     sample = Sample(texts, counts)
+    kind = kind or _kind_of(name, sample)
+    if kind == "text":
+        return Readings(kind, [with_decimal_points(texts)])
+    if kind == "aliases":
+        return Readings(kind, [pc.replace_substring_regex(texts, _BETWEEN_ALIASES[sample.share("[;|]") > 0], "; ")])
+    is_bare = sample.share(r"^-?[\d.]+$") >= _TYPICAL
+    if kind == "position" and not is_bare:
+        return Readings(kind, read_positions(name, texts))
+    if kind == "date" and is_bare and _counts_days(sample):
+        return Readings(kind, [read_day_numbers(texts)])
+    if kind == "date" and sample.share(r"^\d{1,4}$") < _TYPICAL:
+        return Readings(kind, [texts] if sample.share(r"^\d+$") == 1 else read_dates(texts))
+    # Also the parts of a position or a date, which are put together later.
+    readings = read_numbers(texts)
+    has_decimals = kind == "quantity" or Sample(readings[0]).share(r"^-?\d*\.\d+$") > 0.2
+    return Readings("quantity" if has_decimals else "code", readings)
+
+
+def _kind_of(name: str, sample: Sample) -> Kind:
+    """Any number counts as a code here, since only its reading shows whether it has decimals."""
     if sample.share(r"\d") < _TYPICAL:
-        return Readings("text", [texts])
-    if sample.share(r"^\d+$") < 1 and sample.share(DATE) > 0 and sample.share(f"{PLAIN_DATE}|{DATE}") >= 0.5:
-        return Readings("date", read_dates(texts))
-    if sample.share(PLAIN_DATE) >= _TYPICAL:
-        return Readings("date", [texts])
-    if _DATE_NAME.search(name.lower()) and sample.share(DAY_NUMBER) >= _TYPICAL and sample.share(r"^\d{5}") > 0.5:
-        return Readings("date", [read_day_numbers(texts)])
-    if sample.share(NUMBER) - sample.share(_SEVERAL_NUMBERS) >= _TYPICAL:
-        readings = read_numbers(texts)
-        return Readings("quantity" if Sample(readings[0]).share(r"^-?\d*\.\d+$") > 0.2 else "code", readings)
-    return Readings("text", [texts])
+        return "text"
+    if sample.share(DATE) > 0 and sample.share(f"{PLAIN_DATE}|{DATE}") >= 0.5:
+        return "date"
+    if sample.share(PLAIN_DATE) >= _TYPICAL or (_DATE_NAME.search(name.lower()) and _counts_days(sample)):
+        return "date"
+    if sample.share(POSITION) >= _TYPICAL:
+        return "position"
+    return "code" if sample.share(NUMBER) - sample.share(_SEVERAL_NUMBERS) >= _TYPICAL else "text"
+
+
+def _counts_days(sample: Sample) -> bool:
+    return sample.share(DAY_NUMBER) >= _TYPICAL and sample.share(r"^\d{5}") > 0.5
 
 
 def magnitudes(texts: pa.Array, kind: Kind) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ import pyarrow as pa
 from erduck.arrays import as_text, encode
 from erduck.profiles.alignment import align, find_column
 from erduck.profiles.columns import Column, joined, read_columns
-from erduck.profiles.relevance import why_ignored
+from erduck.profiles.relevance import reasons_to_ignore
 from erduck.tables import Table
 
 
@@ -19,8 +19,8 @@ def stack(tables: list[Table], exact: list[str] | None = None) -> Table:
     stacked: list[Column] = []
     rows = 0
     for number, table in enumerate(tables):
-        others = [column for columns in read[:number] + read[number + 1 :] for column in columns]
-        kept = [column for column in read[number] if not why_ignored(column, others)] or read[number]
+        reasons = reasons_to_ignore(read[number], read[number - 1] if number else read[min(1, len(read) - 1)])
+        kept = [column for column, why in zip(read[number], reasons, strict=True) if not why] or read[number]
         kept = [column for column in kept if len(column.values)]
         stacked = [_append(*group, rows, len(table)) for group in align(stacked, kept, [])]
         rows += len(table)

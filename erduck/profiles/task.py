@@ -57,8 +57,19 @@ class Task:
         return 0 if self.within else self.a_count
 
     @property
+    def sides(self) -> list[slice]:
+        """Each table's records in `cells`."""
+        return [slice(0, self.a_count), slice(self.b_start, len(self.cells))][: 2 - self.within]
+
+    @property
     def groups(self) -> Ints:
         return self.a_groups if self.within else np.concatenate([self.a_groups, self.b_groups])
+
+    @property
+    def copies(self) -> Ints:
+        """The number of rows that each record stands for."""
+        sides = [(self.a_records, self.a_count), (self.b_records, self.b_count)][: 2 - self.within]
+        return np.concatenate([np.bincount(rows + 1, minlength=count + 1)[1:] for rows, count in sides]).astype(np.int32)
 
     def texts(self, side: Side) -> pa.Table:
         cells = self.cells[: self.a_count] if side == "a" else self.cells[self.b_start :]

@@ -20,26 +20,36 @@ class Words(NamedTuple):
     value_starts: Offsets  # each value's first word
     starts: Offsets  # each word's first letter
     shapes: NDArray[np.uint8]
-    ids: Ints  # equal words have equal ids, numbered from 0
-    hashes: NDArray[np.uint64]  # by id; unlike the id, it does not depend on the order of the values
+    opens_item: NDArray[np.bool_]  # the word follows a semicolon or a bar, which part the items of a list
+    hashes: NDArray[np.uint64]
+
+    def ids(self) -> Ints:
+        """Equal words have equal ids, numbered from 0."""
+        return encode(to_arrow(self.hashes))[0]
 
 
 def split_words(values: pa.Array) -> Words:
     data, starts = text_buffers(values)
     chunks = in_chunks(lambda start, stop: _split_chunk(data, starts[start : stop + 1]), len(values), 100_000)
-    letters, counts, lengths, shapes, hashes = (np.concatenate(part) for part in zip(*chunks, strict=True))
-    ids, distinct = encode(to_arrow(hashes))
-    by_id = np.zeros(len(distinct), np.uint64)
-    by_id[ids] = hashes
-    return Words(letters, offsets_of(counts), offsets_of(lengths), shapes, ids, by_id)
+    letters, counts, lengths, *by_word = (np.concatenate(part) for part in zip(*chunks, strict=True))
+    return Words(letters, offsets_of(counts), offsets_of(lengths), *by_word)
+
+
+class _Chunk(NamedTuple):
+    letters: NDArray[np.uint16]
+    counts: Ints  # of each value's words
+    lengths: Ints
+    shapes: NDArray[np.uint8]
+    opens_item: NDArray[np.bool_]
+    hashes: NDArray[np.uint64]
 
 
 def _split_chunk(data: NDArray[np.uint8], starts: Offsets) -> tuple[NDArray, ...]:
     room = int(starts[-1] - starts[0]) + 1
-    letters, counts = np.empty(room, np.uint16), np.zeros(len(starts) - 1, np.int32)
-    lengths, shapes, hashes = np.empty(room, np.int32), np.empty(room, np.uint8), np.empty(room, np.uint64)
-    letter_count, word_count = _split(data, starts, letters, counts, lengths, shapes, hashes)
-    return letters[:letter_count], counts, lengths[:word_count], shapes[:word_count], hashes[:word_count]
+    by_word = (np.empty(room, kind) for kind in (np.int32, np.uint8, np.bool_, np.uint64))
+    chunk = _Chunk(np.empty(room, np.uint16), np.zeros(len(starts) - 1, np.int32), *by_word)
+    letter_count, word_count = _split(data, starts, chunk)
+    return chunk.letters[:letter_count], chunk.counts, *(column[:word_count] for column in chunk[2:])
 
 
 @subroutine
@@ -65,17 +75,17 @@ def _class_of(point: int) -> int:
 
 
 @kernel
-def _split(
-    data: NDArray, starts: Offsets, letters: NDArray, counts: Ints, lengths: Ints, shapes: NDArray, hashes: NDArray
-) -> tuple[int, int]:
+def _split(data: NDArray, starts: Offsets, chunk: _Chunk) -> tuple[int, int]:
     """A word is a run of letters, a run of digits with any decimal point, or one ideograph."""
+    letters, counts, lengths, shapes, opens_item, hashes = chunk
     written = words = 0
     for value in range(len(starts) - 1):
-        at, end, previous = starts[value], starts[value + 1], _GAP
+        at, end, previous, parted = starts[value], starts[value + 1], _GAP, False
         while at < end:
             point, length = _character(data, at)
             at += length
             current = _class_of(point)
+            parted |= point == ord(";") or point == ord("|")
             if point == 39 and previous == _LETTER:  # O'Brien is OBrien
                 continue
             if point == 43 and previous != _GAP:  # S21+ is not S21, and C++ is not C
@@ -91,6 +101,7 @@ def _split(
                     if current == _DIGIT and previous == _LETTER:
                         shapes[words - 1] = CODE_PART
                     lengths[words], hashes[words] = 0, 0xCBF29CE4
+                    opens_item[words], parted = parted, False
                     counts[value] += 1
                     words += 1
                 elif current == _DIGIT and lengths[words - 1] == 1 and letters[written - 1] == 48:  # 007 is 7

@@ -1,141 +1,294 @@
-"""Places a pair among its records' other pairs, and among the task's pairs as a whole."""
+"""A pair in its context: its records' competitors and common neighbours, and where it stands among the task's pairs."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.compiled import kernel
-from erduck.matching.fast.graph import Graph, likely_graph
-from erduck.matching.fast.network import probability
-from erduck.matching.fast.sheet import Sheet
-from erduck.matching.fast.workspace import Workspace
-from erduck.tables import Floats, Ints
+from erduck.arrays import evenly, sigmoid
+from erduck.compiled import kernel, positions, prefetch, subroutine
+from erduck.matching.fast.compare import WHOLE
+from erduck.matching.fast.features import END, PAIR, SIDE
+from erduck.matching.fast.missing_words import WordHabits
+from erduck.matching.fast.neighbours import MOST_NEIGHBOURS, Neighbours
+from erduck.matching.fast.network import WIDEST_LOGIT
+from erduck.profiles.records import Records
+from erduck.tables import Floats, Ints, Offsets, Pairs
 
-FLOOR = -7.0  # log-odds below which a pair is dropped, and is no rival
+HOPELESS = -7.0  # a pair with a lower logit keeps it, and is nobody's competitor
 
-_CARRIED = {"compared": 0, "key_compared": 0, "other_number": -1, "other_variant": -1}
-_SHARED = {"alone": 1, "likeness": 1, "matched": 1, "above_misses": 1} | _CARRIED
-LINK_FEATURES = _SHARED | {
-    "query_rival": -1, "other_rival": -1, "query_lead": 1, "other_lead": 1, "query_taken": -1, "other_taken": -1,
-    "query_repeats": 0, "other_repeats": 0, "other_matched": 1, "decisive": 1, "excess": 1, "mutual": 1,
-}  # fmt: skip
-WITHIN_FEATURES = _SHARED | {
-    "rival_most": 0, "rival_least": 0, "lead_most": 1, "lead_least": 1, "support": 1, "support_most": 1,
-    "support_least": 1, "apart_most": -1, "apart_least": -1, "cluster_size": 1,
-}  # fmt: skip
-
-
-class Best(NamedTuple):
-    """Each record's two highest values over its pairs."""
-
-    first: Floats
-    partner: Ints
-    second: Floats
-
-    def rival(self, record: Ints, partner: Ints) -> Floats:
-        return np.where(self.partner[record] == partner, self.second[record], self.first[record])
+E, P = positions(END), positions(PAIR)
+_EDGE = np.dtype([(name, "f4") for name in ("logit", "score", "likely", "similarity", "claim")] + [("record", "i4")])
+_CURVE = positions(
+    ("bests_above", "seconds_above", "decoy_share", "decoy_share_by_similarity", "transitivity", "pairs_above", "slope")
+)
+_BINS = 20
+_POOLED = 20_000  # records or pairs
+_BLUR = np.exp(-0.5 * (np.arange(_BINS)[:, None] - np.arange(_BINS)) ** 2 / 1.5)
 
 
-def best_of(sheet: Sheet, values: Floats, records: int, floor: float) -> Best:
-    best = Best(
-        np.full(records, floor, np.float32), np.full(records, -1, np.int32), np.full(records, floor, np.float32)
-    )
-    _two_best(sheet.x, sheet.y, values, *best)
-    return best
+class Judged(NamedTuple):
+    """Pairs as the network of fields left them. They are positions in `cells`."""
+
+    a: Ints
+    b: Ints
+    logit: Floats
+    whole: Floats
+    unshared: NDArray[np.uint32]
+
+    @property
+    def pairs(self) -> Pairs:
+        return Pairs(self.a, self.b)
+
+    def take(self, which: NDArray | slice) -> "Judged":
+        which = np.flatnonzero(which) if isinstance(which, np.ndarray) and which.dtype == np.bool_ else which
+        return Judged(*(column[which] if isinstance(which, slice) else column.take(which, axis=0) for column in self))
 
 
 class Context(NamedTuple):
-    alone: Best
-    likeness: Best
-    odds: Best
-    graph: Graph | None  # within one table
-    summary: dict[str, float]
-    above_misses: Floats  # by step of `alone`: how far best pairs outnumber the runners-up that score as well
+    """All that is needed to describe any pair of a task, whether or not it was a candidate."""
 
-    def features(self, sheet: Sheet) -> Floats:
-        x, y, likeness = sheet.x, sheet.y, sheet.comparison.likeness()
-        rivals = [self.alone.rival(x, y) / 4, self.alone.rival(y, x) / 4]
-        leads = [np.tanh(4 * (likeness - self.likeness.rival(*ends))) for ends in ((x, y), (y, x))]
-        named: dict[str, NDArray] = {
-            "alone": sheet.alone / 4,
-            "likeness": likeness,
-            "above_misses": self.above_misses[_step(sheet.alone)],
+    starts: Offsets
+    edges: NDArray[np.void]  # each record's best pairs
+    copies: Ints
+    within: bool
+    curves: Floats  # by end, _CURVE and bin
+    habits: WordHabits
+    sides: Floats  # by end and SIDE
+
+    def describe(self, judged: Judged, scores: Floats) -> tuple[Floats, Floats]:
+        """Pair by end by END, and pair by PAIR. `scores` are the pairs' logits from the last turn."""
+        ends, own = np.zeros((len(scores), 2, len(END)), np.float32), np.zeros((len(scores), len(PAIR)), np.float32)
+        _describe(self, judged, scores, np.empty((2, MOST_NEIGHBOURS), np.float32), ends, own)
+        return ends, own
+
+
+class Graph:
+    """A task's pairs that are not hopeless, from which each turn's context is pooled."""
+
+    def __init__(self, records: Records, copies: Ints, sides: list[slice], judged: Judged) -> None:
+        self._records, self._copies, self._judged, self._within = records, copies, judged, len(sides) == 1
+        self._similarity = judged.whole[:, WHOLE.similarity]
+        self._lists = Neighbours.of(len(copies), judged.pairs, judged.logit + self._similarity)
+        self._sizes = [len(copies[side]) for side in sides]
+        self._samples = [(side.start or 0) + evenly(size, _POOLED) for side, size in zip(sides, self._sizes, strict=True)]
+
+    def context(self, scores: Floats, turn: int) -> Context:
+        judged, lists = self._judged, self._lists
+        edges, by_record = np.empty(len(lists.pairs), _EDGE), np.zeros((len(self._copies), len(_RECORD)), np.float32)
+        _gather(lists, judged, scores, sigmoid(scores), edges, by_record)
+        sample = evenly(len(scores), _POOLED)
+        pooled, likely = judged.take(sample), sigmoid(scores[sample])
+        habits = WordHabits.of(self._records, pooled.pairs, pooled.unshared, likely)
+        curves, sides = np.zeros((2, len(_CURVE), _BINS), np.float32), np.zeros((2, len(SIDE)), np.float32)
+        context = Context(lists.starts, edges, self._copies, self._within, curves, habits, sides)
+        overlap = context.describe(pooled, scores[sample])[1][:, P.neighbour_overlap] if self._within else 0 * likely
+        density = _histogram(_logit_bins(pooled.logit)) * len(scores) / max(len(sample), 1) / (min(self._sizes) + 1)
+        curves[:, _CURVE.transitivity] = _blurred(_logit_bins(pooled.logit), overlap) / (_blurred(_logit_bins(pooled.logit)) + 2)
+        curves[:, _CURVE.pairs_above] = np.log(_above(density) + 0.003) / 4
+        curves[:, _CURVE.slope] = np.gradient(np.log((_BLUR * density).sum(axis=1) + 0.003))
+        of_task = {
+            "within": self._within,
+            "second_turn": turn,
+            "doubt": (likely * (1 - likely)).sum() / (likely.sum() + 2) * 2,
+            "transitivity": (likely * overlap).sum() / (likely.sum() + 2),
+            "fields": np.log(len(self._records.kinds) or 1) / 3,
         }
-        named |= {name: sheet.comparison.feature(name) for name in _CARRIED}
-        if self.graph is None:
-            taken = [probability(self.odds.rival(*ends)) for ends in ((x, y), (y, x))]
-            for name, both in (("rival", rivals), ("lead", leads), ("taken", taken)):
-                named |= {f"query_{name}": both[0], f"other_{name}": both[1]}
-        else:
-            support, *apart = self.graph.common_neighbours(sheet.pairs)
-            shares = [(support + 0.1) / (support + own + 0.2) for own in apart]
-            named["support"] = np.log1p(support)
-            for name, both in (("rival", rivals), ("lead", leads), ("support", shares), ("apart", [*np.log1p(apart)])):
-                named |= {f"{name}_most": np.maximum(*both), f"{name}_least": np.minimum(*both)}
-        names = LINK_FEATURES if self.graph is None else WITHIN_FEATURES
-        features = np.empty((len(names), len(x)), np.float32)
-        for row, name in enumerate(names):
-            features[row] = named[name] if name in named else self.summary[name]
-        return features
+        for end in range(2):
+            own, size = self._samples[-end], self._sizes[-end]
+            figures = of_task | _pool_side(by_record[own], curves[end])
+            figures |= {
+                "records": np.log1p(size) / 12,
+                "size_ratio": 0.5 + np.log((size + 1) / (self._sizes[end - 1] + 1)) / 10,
+                "copies": (self._copies[own] > 1).sum() / (len(own) + 2),
+            }
+            sides[end] = np.clip([figures[name] for name in SIDE], 0, 1)
+        return context
 
 
-def survey(sheet: Sheet, space: Workspace, every: int) -> Context:
-    """The summary is of one query in `every`."""
-    records, (queries, others) = len(space.task.cells), space.sides
-    queries = slice(queries.start + -queries.start % every, queries.stop, every)
-    alone = best_of(sheet, sheet.alone, records, FLOOR)
-    odds = best_of(sheet, sheet.odds, records, FLOOR)
-    likeness = best_of(sheet, sheet.comparison.likeness(), records, 0.1)
-    matched = probability(odds.first)
-    sure = matched[queries]
-    summary = {"matched": _log_odds_of_share(sure)}
-    if space.task.within:
-        graph = likely_graph(sheet, records)
-        missed = sheet.odds < 0
-        misses = best_of(sheet, np.where(missed, sheet.alone, np.float32(FLOOR)), records, FLOOR).first[queries]
-        summary["cluster_size"] = _mean(np.log1p(graph.degrees[queries]), sure, 0.7)
-    else:
-        graph, misses = None, alone.second[queries]
-        summary["other_matched"] = _log_odds_of_share(matched[others])
-        for name, side in (("query_repeats", queries), ("other_repeats", others)):
-            summary[name] = np.sqrt(_mean(probability(2 * (alone.second[side] - 1)), matched[side], 0.02))
-    tails = [_tail(alone.first[queries], np.ones(len(sure))), _tail(misses, sure)]
-    if graph is None:
-        summary["decisive"] = _log_odds_of_share(probability(alone.first[queries] - alone.second[queries] - 3))
-        excess = (tails[0] - _tail(misses, np.ones(len(sure)))).max()
-        summary["excess"] = _log_odds_of_share(np.full(len(sure), excess))
-        partners = likeness.partner[queries]
-        lead = likeness.first[queries] - np.maximum(likeness.second[queries], likeness.second[partners])
-        mutual = (partners >= 0) & (likeness.partner[partners] == np.arange(queries.start, queries.stop, every))
-        summary["mutual"] = _log_odds_of_share(mutual * np.clip(lead * 20, 0, 1))
-    return Context(alone, likeness, odds, graph, summary, (np.log(tails[0] / tails[1]) / 3).astype(np.float32))
+_RECORD = positions(
+    ("best", "second", "best_similarity", "second_similarity", "likely", "second_likely", "matches", "claims", "top_claim")
+)
 
 
-def _mean(values: NDArray, weights: NDArray, usual: float) -> float:
-    return float(((values * weights).sum(dtype=np.float64) + 5 * usual) / (weights.sum(dtype=np.float64) + 5))
+def _pool_side(by_record: Floats, curves: Floats) -> dict[str, float]:
+    """Fill in one side's curves, and return its statistics. Runners-up are decoys: they show how non-matches score."""
+    best, second, similarity, second_similarity, likely, second_likely, matches, claims, top_claim = by_record.T
+    count = len(best) + 2
+    curves[_CURVE.bests_above], curves[_CURVE.seconds_above] = (
+        np.sqrt(_above(_histogram(_logit_bins(logits[logits > HOPELESS]))) / count) for logits in (best, second)
+    )
+    for curve, bests, seconds in (
+        (_CURVE.decoy_share, _logit_bins(best[best > HOPELESS]), _logit_bins(second[second > HOPELESS])),
+        (_CURVE.decoy_share_by_similarity, *(side[side > 0] * (_BINS - 1) for side in (similarity, second_similarity))),
+    ):
+        curves[curve] = (_blurred(seconds) + 1) / (_blurred(seconds) + _blurred(bests) + 4)
+    return {
+        "matched": likely.sum() / count,
+        "matched_twice": second_likely.sum() / (likely.sum() + 2),
+        "claimed_twice": np.minimum(claims - top_claim, 1).sum() / (top_claim.sum() + 2),
+        "clear": np.tanh(4 * (similarity - second_similarity)).sum() / count,
+        "best_similarity": similarity.sum() / count,
+        "match_similarity": ((likely * similarity).sum() + 1) / (likely.sum() + 2),
+        "degree": np.log1p((likely * matches).sum() / (likely.sum() + 2)) / 3,
+    }
 
 
-def _log_odds_of_share(likely: Floats) -> float:
-    share = (likely.sum(dtype=np.float64) + 2) / (len(likely) + 4)
-    return float(np.clip(np.log(share / (1 - share)), -5, 4) / 2)
+def _logit_bins(logits: Floats) -> Floats:
+    return (logits - HOPELESS) * np.float32((_BINS - 1) / (WIDEST_LOGIT - HOPELESS))
 
 
-def _step(odds: Floats) -> NDArray[np.intp]:
-    return ((np.clip(odds, FLOOR, 9) - FLOOR) * 4).astype(np.intp)
+def _histogram(places: Floats, weights: Floats | None = None) -> NDArray:
+    return np.bincount(np.clip(places + 0.5, 0, _BINS - 1).astype(np.intp), weights, _BINS)
 
 
-def _tail(odds: Floats, weights: NDArray) -> NDArray:
-    """By step: the share that reaches it."""
-    counts = np.bincount(_step(odds), weights, 65)
-    return (np.cumsum(counts[::-1])[::-1] + 1) / (counts.sum() + 2) + 0.003
+def _blurred(places: Floats, weights: Floats | None = None) -> NDArray:
+    return (_BLUR * _histogram(places, weights)).sum(axis=1)
+
+
+def _above(counts: NDArray) -> NDArray:
+    return np.cumsum(counts[::-1])[::-1] - counts / 2
+
+
+@subroutine
+def _clipped(logit: float) -> float:
+    return min(max(np.float32(logit), np.float32(HOPELESS)), np.float32(WIDEST_LOGIT))
+
+
+@subroutine
+def _soft_sign(number: float) -> float:
+    return np.float32(number) / np.sqrt(np.float32(1) + np.float32(number) ** 2)
 
 
 @kernel
-def _two_best(x: Ints, y: Ints, values: Floats, first: Floats, partner: Ints, second: Floats) -> None:
-    for pair in range(len(x)):
-        for record, other in ((x[pair], y[pair]), (y[pair], x[pair])):
-            if values[pair] > first[record]:
-                first[record], partner[record], second[record] = values[pair], other, first[record]
-            elif values[pair] > second[record]:
-                second[record] = values[pair]
+def _gather(lists: Neighbours, judged: Judged, scores: Floats, likely: Floats, edges: NDArray, by_record: Floats) -> None:
+    """Copy each record's pairs side by side, and sum them up."""
+    for record in range(len(by_record)):
+        by_record[record, _RECORD.best] = by_record[record, _RECORD.second] = HOPELESS
+        for slot in range(lists.starts[record], lists.starts[record + 1]):
+            edge, pair = edges[slot], lists.pairs[slot]
+            edge.record, edge.logit, edge.score = lists.records[slot], judged.logit[pair], scores[pair]
+            edge.likely, edge.similarity = likely[pair], judged.whole[pair, WHOLE.similarity]
+            _keep_two(by_record, record, _RECORD.best, edge.logit)
+            _keep_two(by_record, record, _RECORD.best_similarity, edge.similarity)
+            _keep_two(by_record, record, _RECORD.likely, edge.likely)
+            by_record[record, _RECORD.matches] += edge.likely
+    for record in range(len(by_record)):
+        for slot in range(lists.starts[record], lists.starts[record + 1]):
+            edge = edges[slot]
+            competitor = by_record[edge.record, _RECORD.best + (edge.logit >= by_record[edge.record, _RECORD.best])]
+            # How clearly the other record prefers this one. It does not depend on this record's other pairs.
+            edge.claim = (1 + _soft_sign(edge.logit - competitor - 2)) * (1 + _soft_sign(edge.logit / 2 + 1)) / 4
+            by_record[record, _RECORD.claims] += edge.claim
+            by_record[record, _RECORD.top_claim] = max(by_record[record, _RECORD.top_claim], edge.claim)
+
+
+@subroutine
+def _keep_two(figures: Floats, row: int, first: int, figure: float) -> None:
+    best = figures[row, first]
+    figures[row, first], figures[row, first + 1] = max(best, figure), max(figures[row, first + 1], min(best, figure))
+
+
+@subroutine
+def _on_curve(curves: Floats, end: int, curve: int, place: float) -> float:
+    low = min(int(place), _BINS - 2)
+    return curves[end, curve, low] + (place - low) * (curves[end, curve, low + 1] - curves[end, curve, low])
+
+
+@kernel
+def _describe(context: Context, judged: Judged, scores: Floats, across: Floats, ends: Floats, own: Floats) -> None:
+    last = len(scores) - 1
+    for pair in range(len(scores)):
+        prefetch(context.starts, judged.b[min(pair + 8, last)])
+        prefetch(context.edges, context.starts[judged.b[min(pair + 4, last)]])
+        x, y, logit = judged.a[pair], judged.b[pair], _clipped(judged.logit[pair])
+        place = (logit - HOPELESS) * (_BINS - 1) / (WIDEST_LOGIT - HOPELESS)
+        for end in range(2):
+            _describe_end(context, judged, scores[pair], place, pair, end, ends)
+        own[pair, P.logit], own[pair, P.similarity] = logit / 4, judged.whole[pair, WHOLE.similarity]
+        own[pair, P.containment] = judged.whole[pair, WHOLE.containment]
+        own[pair, P.coverage], own[pair, P.same_record] = judged.whole[pair, WHOLE.coverage], x == y
+        own[pair, P.transitivity] = _on_curve(context.curves, 0, _CURVE.transitivity, place)
+        own[pair, P.pairs_above] = _on_curve(context.curves, 0, _CURVE.pairs_above, place)
+        own[pair, P.density_slope] = _on_curve(context.curves, 0, _CURVE.slope, place)
+        _describe_words(context.habits, judged.unshared, pair, own)
+        if context.within and x != y:
+            _describe_neighbours(context, x, y, across, pair, ends, own)
+
+
+@subroutine
+def _describe_end(context: Context, judged: Judged, score: float, place: float, pair: int, end: int, ends: Floats) -> None:
+    record, other = (judged.b[pair], judged.a[pair]) if end else (judged.a[pair], judged.b[pair])
+    logit, similarity = judged.logit[pair], judged.whole[pair, WHOLE.similarity]
+    competitor = score_competitor = fourth = np.float32(HOPELESS)
+    similar = fourth_similar = matches = claims = np.float32(0)
+    rank = 0
+    for slot in range(context.starts[record], context.starts[record + 1]):
+        edge = context.edges[slot]
+        if edge.record != other:
+            competitor, score_competitor = max(competitor, edge.logit), max(score_competitor, edge.score)
+            similar, matches, claims = max(similar, edge.similarity), matches + edge.likely, claims + edge.claim
+            rank += 1
+            if rank == 4:
+                fourth, fourth_similar = edge.logit, edge.similarity
+    ends[pair, end, E.active], ends[pair, end, E.similarity] = 1, similarity
+    ends[pair, end, E.logit], ends[pair, end, E.competitor] = _clipped(logit) / 4, _clipped(competitor) / 4
+    ends[pair, end, E.lead] = _soft_sign((logit - competitor) / 3)
+    ends[pair, end, E.is_best] = _soft_sign((logit - competitor) * 3)
+    ends[pair, end, E.score], ends[pair, end, E.score_competitor] = _clipped(score) / 4, _clipped(score_competitor) / 4
+    ends[pair, end, E.score_lead] = _soft_sign((score - score_competitor) / 3)
+    ends[pair, end, E.other_matches], ends[pair, end, E.claims] = np.sqrt(matches) / 2, np.sqrt(claims) / 2
+    ends[pair, end, E.similarity_lead] = _soft_sign(6 * (similarity - similar))
+    ends[pair, end, E.similarity_above_fourth] = similarity - fourth_similar
+    ends[pair, end, E.fourth_logit], ends[pair, end, E.copies] = _clipped(fourth) / 4, 1 - 1 / context.copies[record]
+    ends[pair, end, E.bests_above] = _on_curve(context.curves, end, _CURVE.bests_above, place)
+    ends[pair, end, E.seconds_above] = _on_curve(context.curves, end, _CURVE.seconds_above, place)
+    ends[pair, end, E.decoy_share] = 2 * _on_curve(context.curves, end, _CURVE.decoy_share, place)
+    by_similarity = _on_curve(context.curves, end, _CURVE.decoy_share_by_similarity, similarity * (_BINS - 1))
+    ends[pair, end, E.decoy_share_by_similarity] = 2 * by_similarity
+
+
+@subroutine
+def _describe_words(habits: WordHabits, unshared: NDArray, pair: int, own: Floats) -> None:
+    dispensable, listed = 0.0, 0
+    for side in range(2):
+        essential = 0.0
+        for place in range(unshared.shape[2]):
+            slot = unshared[pair, side, place] & len(habits.essential) - 1
+            essential = max(essential, habits.essential[slot])
+            dispensable, listed = dispensable + habits.dispensable[slot], listed + (slot > 0)
+        own[pair, P.essential_word_least] = min(own[pair, P.essential_word_most], essential)
+        own[pair, P.essential_word_most] = max(own[pair, P.essential_word_most], essential)
+    own[pair, P.dispensable_words] = dispensable / max(listed, 1)
+
+
+@subroutine
+def _describe_neighbours(context: Context, x: int, y: int, across: Floats, pair: int, ends: Floats, own: Floats) -> None:
+    """`across` takes, for each neighbour of one record, its probability with the other record, or -1 if unknown."""
+    edges, starts = context.edges, context.starts
+    for slot in range(starts[y + 1] - starts[y]):
+        across[1, slot] = -1
+    common = similar = 0.0
+    path = HOPELESS
+    for one in range(starts[x], starts[x + 1]):
+        across[0, one - starts[x]] = -1
+        for other in range(starts[y], starts[y + 1]):
+            if edges[one].record == edges[other].record:
+                across[0, one - starts[x]], across[1, other - starts[y]] = edges[other].likely, edges[one].likely
+                common += min(edges[one].likely, edges[other].likely)
+                similar += 1 / (2 + max(one - starts[x], other - starts[y]))
+                path = max(path, min(edges[one].score, edges[other].score))
+                break
+    either = common
+    for end in range(2):
+        record, other = (y, x) if end else (x, y)
+        alone = asked = agreed = 0.0
+        for slot in range(starts[record], starts[record + 1]):
+            likely, verdict = edges[slot].likely * (edges[slot].record != other), across[end, slot - starts[record]]
+            alone += max(likely - max(verdict, 0), 0)
+            asked, agreed = asked + likely * (verdict >= 0), agreed + likely * max(verdict, 0)
+        either += alone
+        ends[pair, end, E.own_neighbours], ends[pair, end, E.neighbours_asked] = np.sqrt(alone) / 2, np.sqrt(asked) / 2
+        ends[pair, end, E.neighbours_verdict] = (2 * agreed - asked) / (asked + 0.5)
+    own[pair, P.common_neighbours], own[pair, P.neighbour_overlap] = np.sqrt(common) / 2, common / (either + 0.5)
+    own[pair, P.similar_neighbours], own[pair, P.best_path] = similar / 2, _clipped(path) / 4 - HOPELESS / 4

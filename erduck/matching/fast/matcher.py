@@ -1,73 +1,102 @@
 """The default matcher."""
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 
-from erduck.matching.fast.fitting import fit_rounds
-from erduck.matching.fast.levels import LEVEL, MISSING, SIMILARITY
-from erduck.matching.fast.network import Model, default_model, probability
+from erduck.arrays import evenly, sigmoid
+from erduck.clustering.graph import lower_first
+from erduck.matching.fast.compare import F
+from erduck.matching.fast.context import HOPELESS, Judged
+from erduck.matching.fast.model import fit_fields, judge, judge_candidates, turns_in_context
+from erduck.matching.fast.network import WIDEST_LOGIT, Weights, default_weights
+from erduck.matching.fast.pooling import idle_fields
+from erduck.matching.fast.workspace import Workspace
+from erduck.matching.protocol import Explanation
 from erduck.matching.relation import infer_relation
 from erduck.options import Options, Relation
 from erduck.profiles import Task
+from erduck.profiles.preparation import named_columns, without_fields
+from erduck.runtime import in_chunks
 from erduck.tables import Floats, Pairs, Scored
 
-
-class Explanation(NamedTuple):
-    """For each pair, the effects, the baseline and the rivals' part add up to the score's log-odds."""
-
-    similarity: Floats  # pair by field; NaN where a value is missing
-    effect: Floats
-    baseline: Floats
-    rivals: Floats
+NOT_IDENTIFYING = "matches agree in it no more than other rows do"
 
 
 class FastMatcher:
-    def __init__(self, task: Task, options: Options, model: Model | None = None) -> None:
-        self._task, self._options = task, options
-        self._rounds = fit_rounds(task, options, model or default_model())
-        self._space = self._rounds.space
+    """`task` is the given one without the fields that proved idle. Pairs hold that task's record numbers."""
+
+    reach = 4
+
+    def __init__(self, task: Task, options: Options, weights: Weights | None = None) -> None:
+        weights, self._options = weights or default_weights(), options
+        space = Workspace(task, options)
+        fields = fit_fields(weights.pair, space)
+        named = named_columns(options)
+        is_free = [named.isdisjoint(map(str.lower, field.a_columns + field.b_columns)) for field in task.fields]
+        idle = idle_fields(space.sample, fields.logits > 0, fields.by_others) & np.array(is_free, np.bool_)
+        if idle.any() and not idle.all():  # start again, since they also crowded out true candidates
+            del space, fields
+            space = Workspace(without_fields(task, idle, NOT_IDENTIFYING), options)
+            fields = fit_fields(weights.pair, space)
+        self.task, self._space, self._fields = space.task, space, fields
+        judged = judge_candidates(fields, space)
+        hopeful, logits = judged.logit > HOPELESS, judged.logit.clip(-WIDEST_LOGIT, WIDEST_LOGIT)
+        self._turns, scores = zip(*turns_in_context(weights.context, space, judged.take(hopeful)), strict=True)
+        logits[hopeful] = scores[-1]
+        self._candidates = Scored(judged.a, judged.b - np.int32(self.task.b_start), sigmoid(logits))
 
     def candidates(self) -> Scored:
         return self._candidates
 
     def score(self, pairs: Pairs) -> Floats:
-        return probability(self._rounds.judge(self._space.positions(pairs)).odds)
+        return sigmoid(self._in_context(judge(self._fields.network, self._space.comparer, self._positions(pairs))))
 
     def relation(self) -> Relation:
         return self._relation
 
     def explain(self, pairs: Pairs) -> Explanation:
-        """A field's effect is its Fellegi-Sunter weight, plus its share of what the network makes of them together."""
-        sheet = self._rounds.judge(self._space.positions(pairs))
-        details = sheet.comparison.details
-        compared = details[:, :, LEVEL] != MISSING
-        weights = self._rounds.adaptation.weights(details)
-        baseline = np.where(compared.any(axis=1), np.float32(-self._space.evidence.scale), sheet.alone)
-        sizes = (abs(weights) + 1e-3) * compared
-        unexplained = sheet.alone - baseline - weights.sum(axis=1)
-        effect = weights + sizes * (unexplained / np.maximum(sizes.sum(axis=1), 1e-9))[:, None]
-        similarity = np.where(compared, details[:, :, SIMILARITY] / np.float32(255), np.float32(np.nan))
-        return Explanation(similarity, effect, baseline, sheet.odds - sheet.alone)
+        """A field's effect is how far the pair's own logit would fall without that field."""
+        positions, comparer = self._positions(pairs), self._space.comparer
+
+        def part(start: int, stop: int) -> tuple[Floats, Floats]:
+            fields = comparer(positions.take(slice(start, stop))).fields
+            logits, by_others = self._fields.network.leaving_out(fields)
+            alike = np.maximum(fields[:, :, F.gram_cosine] / 2 + fields[:, :, F.edit_similarity] / 2, fields[:, :, F.near_in_size])
+            return np.where(fields[:, :, F.both], alike / 255, np.nan).astype(np.float32), logits[:, None] - by_others
+
+        similarity, effect = map(np.concatenate, zip(*in_chunks(part, len(pairs.a), comparer.chunk), strict=True))
+        judged = judge(self._fields.network, comparer, positions)
+        return Explanation(similarity, effect, judged.logit - effect.sum(axis=1), self._in_context(judged) - judged.logit)
 
     def traits(self, pairs: Pairs) -> Floats:
-        """Pair by feature: what the last network that judges a pair alone has to go on."""
-        return self._rounds.adaptation.features(self._rounds.judge(self._space.positions(pairs))).T
+        """Pair by feature: what the context network has to go on."""
+        judged = judge(self._fields.network, self._space.comparer, self._positions(pairs))
+        ends, own = self._turns[0].context.describe(judged, judged.logit)
+        return np.hstack([ends.sum(axis=1), own])
 
     def field_weights(self) -> Floats:
-        """Each field's share in telling matches from strangers."""
-        fitted, sheet = self._rounds.adaptation, self._rounds.sheet
-        weights = fitted.weights(sheet.comparison.details[np.flatnonzero(sheet.odds >= 0)[:100_000]])
-        totals = np.maximum(weights.sum(axis=0), 0) if len(weights) else fitted.reliability
-        return totals / max(totals.sum(), 1e-9)
+        """Each field's share in telling the sample's best pairs from random ones."""
+        sample, fields = self._space.sample, self._fields
+        best = np.flatnonzero(fields.logits >= min(0, fields.logits.max(initial=-np.inf)))
+        best = best[evenly(len(best), 2000)]
+        logits, by_others = fields.network.leaving_out(sample.random)
+        gains = (fields.logits[best, None] - fields.by_others[best]).sum(axis=0) / max(len(best), 1)
+        gains = np.maximum(gains - (logits[:, None] - by_others).sum(axis=0) / max(len(logits), 1), 0) + 1e-6
+        is_used = np.vstack([sample.fields[:, :, F.both], sample.fields[best][:, :, F.words_anywhere_most] > 127]).any(axis=0)
+        gains *= is_used if is_used.any() else 1
+        return gains / max(gains.sum(), 1e-9)
 
-    @functools.cached_property
-    def _candidates(self) -> Scored:
-        sheet = self._rounds.sheet
-        return Scored(*self._space.records(sheet.pairs), probability(sheet.odds))
+    def _positions(self, pairs: Pairs) -> Pairs:
+        return lower_first(pairs.a.astype(np.int32), (pairs.b + self.task.b_start).astype(np.int32))
+
+    def _in_context(self, judged: Judged) -> Floats:
+        scores = judged.logit
+        for turn in self._turns:
+            scores = turn.scores(judged, scores)
+        return np.where(judged.logit > HOPELESS, scores, np.maximum(judged.logit, -WIDEST_LOGIT))
 
     @functools.cached_property
     def _relation(self) -> Relation:
         given = self._options.relation
-        return infer_relation(self._task, self._candidates) if given == "auto" else given
+        return infer_relation(self.task, self._candidates) if given == "auto" else given

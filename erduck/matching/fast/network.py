@@ -1,102 +1,161 @@
-"""The fast matcher's small networks, and the file that holds their weights."""
+"""The fast matcher's network, and the file that holds its weights.
+
+It reads a set of like things about a pair: its fields, or its two ends. The task's statistics of each member set the
+gains of the layer that reads that member. What the members say is added up, and a last layer gives the logit.
+"""
 
 import functools
-import json
 import os
+import zipfile
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.compiled import kernel
+from erduck.compiled import LANES, kernel, multiply_four_rows, subroutine
 from erduck.errors import ErduckError
+from erduck.matching.fast import features
 from erduck.tables import Floats
 
-FORMAT_VERSION = 1
-SHIPPED = Path(__file__).with_name("weights.json")
-_BLOCK = 256  # pairs whose hidden units fit in the first-level cache
+FORMAT_VERSION = 2
+SHIPPED = Path(__file__).with_name("weights.npz")
+WIDEST_LOGIT = 12.0  # a float32 probability can still express it
 
 
 class Network(NamedTuple):
-    """Two hidden layers. Even units keep their positive part and odd units their negative part, so that a network
-    with weights of one sign is monotone without being convex. Each matrix has its biases in the last column."""
+    """Each matrix has its biases in the last column."""
 
-    first: Floats
-    second: Floats
+    statistics: Floats  # a member's statistics to its traits
+    adjustments: Floats  # its traits, and their mean and maximum over the set, to gains and shifts of `member`
+    member: Floats  # a member's features to hidden units
+    verdict: Floats  # those to the channels that are added up; the first is a weight as in Fellegi-Sunter
+    head_shifts: Floats  # the traits' mean and maximum to shifts of `head`
+    head: Floats  # the channels' sums and the pair's own features to hidden units
     output: Floats
 
-    def __call__(self, features: Floats) -> Floats:
-        """The log-odds for each column of `features`."""
-        if len(features) != self.first.shape[1] - 1:
-            raise ErduckError("The fast matcher's weights are for another version of erduck. Unset ERDUCK_WEIGHTS.")
-        odds = np.empty(features.shape[1], np.float32)
-        layers = np.zeros((4, max(*self.first.shape, *self.second.shape) + 4, _BLOCK), np.float32)
-        _evaluate(np.ascontiguousarray(features, np.float32), self, layers, odds)
-        return odds
+    def fitted(self, statistics: Floats, scale: float = 1.0) -> "Fitted":
+        """For one task. `statistics` has a row per member, and features are multiplied by `scale`."""
+        traits = np.maximum(_affine(self.statistics, 2 * statistics - 1), 0)
+        summary = np.concatenate([traits.sum(axis=0) / max(len(traits), 1), traits.max(axis=0, initial=0)])
+        both = np.hstack([traits, np.broadcast_to(summary, (len(traits), len(summary)))])
+        gains, shifts = np.split(_affine(self.adjustments, both), 2, axis=1)
+        member = self.member * (1 + np.tanh(gains))[:, :, None]
+        member[:, :, -1] += shifts
+        member[:, :, :-1] *= scale
+        head = self.head.copy()
+        head[:, -1] += _affine(self.head_shifts, summary[None])[0]
+        return Fitted(member.astype(np.float32), self.verdict, head, self.output)
 
 
-Model = dict[str, Network]
+class Fitted(NamedTuple):
+    members: Floats
+    verdict: Floats
+    head: Floats
+    output: Floats
+
+    def logits(self, members: NDArray, own: Floats | None = None) -> Floats:
+        """`members` is pair by member by feature, and `own` pair by feature."""
+        return self._evaluated(members, own, 1)[:, 0]
+
+    def leaving_out(self, members: NDArray) -> tuple[Floats, Floats]:
+        """The logits, and pair by member what they would be without that member."""
+        logits = self._evaluated(members, None, 1 + members.shape[1])
+        return logits[:, 0], logits[:, 1:]
+
+    def _evaluated(self, members: NDArray, own: Floats | None, outputs: int) -> Floats:
+        own = np.empty((len(members), 0), np.float32) if own is None else own
+        logits, widest = np.empty((len(members), outputs), np.float32), max(*self.members.shape[1:], *self.head.shape)
+        layers = np.zeros((3, widest, LANES), np.float32)
+        channels = np.zeros((members.shape[1] + 1, len(self.verdict), LANES), np.float32)
+        _evaluate(self, np.ascontiguousarray(members), own, layers, channels, logits)
+        return logits
 
 
-def default_model() -> Model:
+class Weights(NamedTuple):
+    """What ships with erduck."""
+
+    pair: Network  # judges a pair by its fields
+    context: Network  # judges it beside the other pairs of its two records
+
+
+def default_weights() -> Weights:
     """The shipped weights, or the file that ERDUCK_WEIGHTS names."""
-    return load_model(Path(os.environ.get("ERDUCK_WEIGHTS", SHIPPED)))
+    return load_weights(Path(os.environ.get("ERDUCK_WEIGHTS", SHIPPED)))
 
 
 @functools.lru_cache(maxsize=1)
-def load_model(path: Path) -> Model:
+def load_weights(path: Path) -> Weights:
     try:
-        stored = json.loads(path.read_bytes())
-        if stored["format"] != FORMAT_VERSION:
-            raise ValueError(f"its format is {stored['format']}")
-        return {
-            name: Network(*(np.array(layer, np.float32) for layer in layers))
-            for name, layers in stored["networks"].items()
-        }
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise ErduckError(f"The fast matcher's weights in {path} cannot be read: {error}.") from error
+        with np.load(path, allow_pickle=False) as stored:
+            if stored["features"] != _features_id():
+                raise ValueError("they are for another version of erduck")
+            return Weights(*(Network(*(stored[f"{name}.{part}"] for part in Network._fields)) for name in Weights._fields))
+    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
+        raise ErduckError(
+            f"The fast matcher's weights in {path} cannot be read: {error}. Unset ERDUCK_WEIGHTS, or train them again."
+        ) from error
 
 
-def save_model(model: Model, path: Path) -> None:
-    networks = {name: [layer.astype(np.float64).round(5).tolist() for layer in net] for name, net in model.items()}
-    path.write_text(json.dumps({"format": FORMAT_VERSION, "networks": networks}, separators=(",", ":")) + "\n")
+def save_weights(weights: Weights, path: Path) -> None:
+    arrays = {f"{name}.{part}": matrix for name, net in weights._asdict().items() for part, matrix in net._asdict().items()}
+    with path.open("wb") as file:
+        np.savez(file, allow_pickle=False, features=_features_id(), **arrays)
 
 
-def expressible(odds: Floats) -> Floats:
-    """Log-odds that a float32 probability can still express."""
-    return np.clip(odds, -12, 12)
+def _features_id() -> int:
+    declared = [(name, value) for name, value in vars(features).items() if name.isupper()]
+    return zlib.crc32(repr((FORMAT_VERSION, declared)).encode())
 
 
-def probability(odds: NDArray) -> Floats:
-    return (1 / (1 + np.exp(-np.maximum(odds, -80)))).astype(np.float32, copy=False)
+def _affine(matrix: Floats, rows: NDArray) -> NDArray:
+    """Without BLAS, whose rounding depends on the number of rows and of threads."""
+    return np.einsum("ri,oi->ro", rows.astype(np.float32), matrix[:, :-1]) + matrix[:, -1]
+
+
+@subroutine
+def _layer(matrix: Floats, inputs: Floats, outputs: Floats, rectified_from: int) -> None:
+    for unit in range(0, len(matrix), 4):
+        multiply_four_rows(matrix, unit, inputs, outputs)
+    for unit in range(rectified_from, len(matrix)):
+        for lane in range(LANES):
+            outputs[unit, lane] = max(outputs[unit, lane], np.float32(0))
 
 
 @kernel
-def _evaluate(features: Floats, weights: Network, layers: Floats, odds: Floats) -> None:
+def _evaluate(network: Fitted, members: NDArray, own: Floats, layers: Floats, channels: Floats, logits: Floats) -> None:
     """The loops run across a block of pairs, so they vectorise, and a pair's result never depends on the others."""
-    for start in range(0, len(odds), _BLOCK):
-        count = min(_BLOCK, len(odds) - start)
-        for feature in range(len(features)):
-            source, target = features[feature, start:], layers[0, feature]
-            for pair in range(count):
-                target[pair] = source[pair]
-        for depth in range(3):
-            matrix, inputs = weights[depth], layers[depth]
-            width = matrix.shape[1] - 1
-            for unit in range(len(matrix)):
-                sums = layers[depth + 1, unit]
-                for pair in range(_BLOCK):
-                    sums[pair] = matrix[unit, width]
-                for at in range(0, width, 4):  # rows past the last input are zero
-                    w0, w1 = matrix[unit, at], matrix[unit, min(at + 1, width)]
-                    w2, w3 = matrix[unit, min(at + 2, width)], matrix[unit, min(at + 3, width)]
-                    x0, x1, x2, x3 = inputs[at], inputs[at + 1], inputs[at + 2], inputs[at + 3]
-                    for pair in range(_BLOCK):
-                        sums[pair] += w0 * x0[pair] + w1 * x1[pair] + (w2 * x2[pair] + w3 * x3[pair])
-                if depth < 2:
-                    low, high = np.float32(-np.inf if unit % 2 else 0), np.float32(0 if unit % 2 else np.inf)
-                    for pair in range(_BLOCK):
-                        sums[pair] = min(max(sums[pair], low), high)
-        for pair in range(count):
-            odds[start + pair] = layers[3, 0, pair]
+    inputs, hidden, output, sums = layers[0], layers[1], layers[2], channels[-1]
+    for start in range(0, len(members), LANES):
+        count = min(LANES, len(members) - start)
+        sums[:] = 0
+        for member in range(members.shape[1]):
+            for lane in range(count):
+                for feature in range(members.shape[2]):
+                    inputs[feature, lane] = members[np.uint64(start + lane), member, feature]
+            said = channels[member]
+            _layer(network.members[member], inputs, hidden, 0)
+            _layer(network.verdict, hidden, said, 1)
+            for channel in range(len(sums)):
+                for lane in range(LANES):
+                    said[channel, lane] *= np.float32(inputs[0, lane] > 0)  # the first feature says that it is there
+                    sums[channel, lane] += said[channel, lane]
+        for lane in range(count):
+            for feature in range(own.shape[1]):
+                inputs[len(sums) + feature, lane] = own[np.uint64(start + lane), feature]
+        for left_out in range(-1, logits.shape[1] - 1):
+            share, said = np.float32(left_out >= 0), channels[left_out]
+            for channel in range(len(sums)):
+                for lane in range(LANES):
+                    total = sums[channel, lane] - share * said[channel, lane]
+                    inputs[channel, lane] = total / np.sqrt(np.float32(1) + abs(total) * np.float32(0.25))
+            _layer(network.head, inputs, hidden, 0)
+            for lane in range(LANES):
+                output[0, lane] = np.float32(2) * inputs[0, lane] + network.output[0, -1]
+            for unit in range(len(network.head)):
+                weight = network.output[0, unit]
+                for lane in range(LANES):
+                    output[0, lane] += weight * hidden[unit, lane]
+            for lane in range(count):
+                logits[start + lane, left_out + 1] = output[0, lane]

@@ -1,187 +1,187 @@
-"""Finds each trigram and word of one record in the other: in the same field, anywhere, or in another spelling."""
+"""Finds each word and trigram of one record in the other: in the same field, in another, or in another spelling."""
+
+import threading
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.compiled import float64, subroutine, uint64
-from erduck.matching.fast import evidence as layout
-from erduck.matching.fast.evidence import damping, gram_slot, has_digit, slide
-from erduck.matching.fast.lexicon import FIRST_NAME
-from erduck.matching.fast.strings import acronym_span, word_likeness
+from erduck.compiled import int64, subroutine
+from erduck.matching.fast.strings import INITIAL, acronym_start, word_likeness
+from erduck.profiles.given_names import name_table
+from erduck.profiles.records import GRAM_LETTERS, Records, letter_count
+from erduck.profiles.statistics import GRAM_SLOTS, gram_slot, slide
 from erduck.profiles.words import PLAIN
-from erduck.tables import Floats, Ints
+from erduck.tables import Flags, Floats, Ints
 
-GRAMS, WORDS, WORDS_ANYWHERE, GRAMS_NOWHERE = range(4)  # of `found`: by field and side, what the other record has
-GRAM_MASS, GRAM_FOUND, WORD_MASS, WORD_FOUND, DIGIT_MASS, DIGIT_FOUND = range(6)  # of `totals`, by side
-UNSHARED, RAREST_UNSHARED, NUMBERS, RAREST_SHARED = range(6, 10)
-WORD_SLOTS = 1 << 13
-LISTED_WORDS = 6
+MOST_WORD_PAIRS = 1000  # longer values are not searched for typing errors or for words in the same place
+FOUND = 0.5  # a word with less credit is unshared
 
-_MOST_WORD_PAIRS = 400  # beyond this, words that differ are not searched for typing errors
-
-
-@subroutine
-def _extent(spans: Ints, value: int, compared: bool) -> tuple[int, int, float]:
-    """Where a value's letters lie, and how much they count: less if the other record has no value in the field."""
-    begin, end = spans[value, layout.FIRST_LETTER], spans[value + 1, layout.FIRST_LETTER]
-    return begin, end, damping(end - begin) * (1.0 if compared else 0.3)
+_IN_ONE_PIECE = 0.85  # the credit of a word whose letters the other value has, but not as one word
+_LAST_STAMP = 1 << 30
+_local = threading.local()
 
 
-@subroutine
-def match_field(
-    x: int, y: int, field: int, turn: int, spans: Ints, values: Floats, words: Ints, letters: NDArray,
-    word_rarity: Floats, gram_rarity: Floats, gram_marks: Ints, word_marks: Ints, loose_grams: Ints, loose_words: Ints,
-    found: Floats, totals: NDArray, gram_counts: NDArray, word_counts: NDArray,
-) -> None:  # fmt: skip
-    """Find each value's trigrams and words in the other value, and list those left over as loose."""
-    for side in range(2):
-        value = y if side else x
-        if value < 0:
-            continue
-        begin, end, damp = _extent(spans, value, min(x, y) >= 0)
-        totals[side, GRAM_MASS] += damp * values[value, layout.GRAM_MASS]
-        totals[side, WORD_MASS] += damp * values[value, layout.WORD_MASS]
-        totals[side, DIGIT_MASS] += damp * values[value, layout.DIGIT_MASS]
-        for word in range(spans[value, layout.FIRST_WORD], spans[value + 1, layout.FIRST_WORD]):
-            word_id = words[np.uint32(word), layout.WORD_ID]
-            word_marks[side, word_id & WORD_SLOTS - 1, 0], word_marks[side, word_id & WORD_SLOTS - 1, 1] = (
-                word_id,
-                turn,
-            )
-        if x == y:
-            totals[side, GRAM_FOUND] += damp * values[value, layout.GRAM_MASS]
-            totals[side, WORD_FOUND] += damp * values[value, layout.WORD_MASS]
-            totals[side, DIGIT_FOUND] += damp * values[value, layout.DIGIT_MASS]
-            totals[side, RAREST_SHARED] = max(totals[side, RAREST_SHARED], values[value, layout.RAREST])
-        else:
-            window = 0
-            for at in range(begin, end):
-                window = slide(window, letters[np.uint32(at)])
-                gram_marks[side, gram_slot(window)] = turn
-    if x == y:
-        return
-    for side in range(2):
-        value = y if side else x
-        if value < 0:
-            continue
-        begin, end, damp = _extent(spans, value, min(x, y) >= 0)
-        window, loose, grams, digits = 0, uint64(gram_counts[side]), np.float32(0), np.float32(0)
-        for at in range(begin, end):
-            window = slide(window, letters[np.uint32(at)])
-            slot, digit = gram_slot(window), has_digit(window)
-            shared = gram_marks[1 - side, slot] == turn
-            weight = gram_rarity[slot] * gram_rarity[slot] * np.float32(shared)
-            grams += weight
-            digits += weight * np.float32(digit)
-            loose_grams[side, loose, 0], loose_grams[side, loose, 1] = (
-                slot,
-                field << 12 | np.int32(damp * 1024) << 1 | digit,
-            )
-            loose += uint64(not shared and window >> 32 != 0)
-        gram_counts[side], found[field, side, GRAMS_NOWHERE] = loose, 0
-        mass = 0.0
-        for word in range(spans[value, layout.FIRST_WORD], spans[value + 1, layout.FIRST_WORD]):
-            word_id = words[np.uint32(word), layout.WORD_ID]
-            slot = uint64(word_id & WORD_SLOTS - 1)
-            if word_marks[1 - side, slot, 1] == turn and word_marks[1 - side, slot, 0] == word_id:
-                mass += word_rarity[word_id]
-                totals[side, RAREST_SHARED] = max(totals[side, RAREST_SHARED], word_rarity[word_id])
-            else:
-                loose_words[side, word_counts[side], 0], loose_words[side, word_counts[side], 1] = word, field
-                word_counts[side] += 1
-        found[field, side, GRAMS], found[field, side, WORDS], found[field, side, WORDS_ANYWHERE] = grams, mass, mass
-        totals[side, GRAM_FOUND] += damp * grams
-        totals[side, DIGIT_FOUND] += damp * digits
-        totals[side, WORD_FOUND] += damp * mass
+class Scratch(NamedTuple):
+    """One thread's working memory. Most arrays are by side. A mark is the pair's stamp above a bit for each field."""
+
+    gram_marks: NDArray[np.uint64]
+    word_marks: NDArray[np.uint64]  # with each word's hash beside its mark
+    here: Floats  # each word's credit in the same field
+    anywhere: Floats
+    partners: Ints  # the other value's word that gave the credit, or -1
+    names: Flags
+    places: NDArray[np.int64]
+    stamp: NDArray[np.int64]  # counts the pairs, so that the marks never need clearing
+
+    @classmethod
+    def of_this_thread(cls, most_words: int) -> "Scratch":
+        """For records of at most so many words."""
+        kept = getattr(_local, "scratch", None)
+        if kept is None or kept.here.shape[1] < most_words or kept.stamp[0] > _LAST_STAMP:
+            room = 1 << max(most_words, 64).bit_length()
+            marks = np.zeros((2, GRAM_SLOTS), np.uint64), np.zeros((2, 4 * room, 2), np.uint64)
+            by_word = (np.zeros((2, room), kind) for kind in (np.float32, np.float32, np.int32))
+            _local.scratch = cls(*marks, *by_word, name_table(), np.zeros(1024, np.int64), np.zeros(1, np.int64))
+        return _local.scratch
 
 
 @subroutine
-def match_across_fields(
-    cells: Ints, x: int, y: int, first_turn: int, spans: Ints, words: Ints, letters: NDArray, word_rarity: Floats,
-    gram_rarity: Floats, fields: Floats, gram_marks: Ints, word_marks: Ints, loose_grams: Ints, loose_words: Ints,
-    credits: Floats, found: Floats, totals: NDArray, gram_counts: NDArray, word_counts: NDArray, places: NDArray,
-    unshared: Ints, pair: int,
-) -> None:  # fmt: skip
-    """Look for the loose trigrams and words anywhere in the other record. `credits` say how far each word was found."""
-    for side in range(2):
-        grams = digits = np.float32(0)
-        for loose in range(gram_counts[side]):
-            slot, traits = np.uint32(loose_grams[side, loose, 0]), loose_grams[side, loose, 1]
-            shared = gram_marks[1 - side, slot] >= first_turn
-            weight = gram_rarity[slot] * gram_rarity[slot] * np.float32((traits >> 1 & 2047) * shared)
-            found[traits >> 12, side, GRAMS_NOWHERE] += not shared
-            grams += weight
-            digits += weight * np.float32(traits & 1)
-        totals[side, GRAM_FOUND] += grams / 1024
-        totals[side, DIGIT_FOUND] += digits / 1024
-        for loose in range(word_counts[side]):
-            credits[side, loose] = 0
-    rivals = 0  # where the other side's loose words of this field begin
-    for one in range(word_counts[0]):
-        field = loose_words[0, one, 1]
-        while rivals < word_counts[1] and loose_words[1, rivals, 1] < field:
-            rivals += 1
-        if fields[field, layout.KIND] != layout.TEXT:
-            continue
-        few = word_counts[0] * word_counts[1] <= _MOST_WORD_PAIRS
-        if not few and _word_count(spans, cells[x, field]) * _word_count(spans, cells[y, field]) > _MOST_WORD_PAIRS:
-            continue
-        for other in range(rivals, word_counts[1]):
-            if loose_words[1, other, 1] != field:
+def field_bit(field: int) -> int:
+    return 1 << (field & 31)
+
+
+@subroutine
+def word_range(records: Records, value: int) -> tuple[int, int]:
+    return int64(records.values[value].first_word), int64(records.values[value + 1].first_word)
+
+
+@subroutine
+def _marked(mark: int, stamp: int) -> int:
+    """The fields of a mark, if it is this pair's."""
+    return (int64(mark) & 0xFFFFFFFF) * (int64(mark) >> 32 == stamp)
+
+
+@subroutine
+def _word_slot(marks: NDArray, side: int, word_hash: int, stamp: int) -> int:
+    slot = word_hash & marks.shape[1] - 1
+    while int64(marks[side, slot, 0]) >> 32 == stamp and marks[side, slot, 1] != word_hash:
+        slot = slot + 1 & marks.shape[1] - 1
+    return slot
+
+
+@subroutine
+def _fields_with(scratch: Scratch, side: int, word_hash: int, stamp: int) -> int:
+    return _marked(scratch.word_marks[side, _word_slot(scratch.word_marks, side, word_hash, stamp), 0], stamp)
+
+
+@subroutine
+def mark_value(records: Records, value: int, field: int, side: int, stamp: int, grams: bool, scratch: Scratch) -> None:
+    marks, bit = scratch.word_marks, stamp << 32 | field_bit(field)
+    for place in range(*word_range(records, value)):
+        word = records.words[place]
+        for form in range(1 + (word.hash != word.spelling)):
+            word_hash = int64(word.spelling if form else word.hash)
+            slot = _word_slot(marks, side, word_hash, stamp)
+            marks[side, slot, 0], marks[side, slot, 1] = _marked(marks[side, slot, 0], stamp) | bit, word_hash
+    window, begin = 0, records.values[value].first_letter
+    for letter in range(begin, begin + min(letter_count(records.values, value), GRAM_LETTERS) * grams):
+        window = slide(window, records.letters[np.uint64(letter)])
+        slot = gram_slot(window)
+        scratch.gram_marks[side, slot] = _marked(scratch.gram_marks[side, slot], stamp) | bit
+
+
+@subroutine
+def find_grams(records: Records, value: int, field: int, side: int, stamp: int, scratch: Scratch) -> tuple[float, float]:
+    """The mass of the value's trigrams that the other record has in the same field, and in any."""
+    window, begin, here, anywhere = 0, records.values[value].first_letter, np.float32(0), np.float32(0)
+    for letter in range(begin, begin + min(letter_count(records.values, value), GRAM_LETTERS)):
+        window = slide(window, records.letters[np.uint64(letter)])
+        slot = gram_slot(window)
+        fields, mass = _marked(scratch.gram_marks[1 - side, slot], stamp), records.gram_rarity[slot] ** 2
+        here += mass * np.float32(fields & field_bit(field) != 0)
+        anywhere += mass * np.float32(fields != 0)
+    return float(here), float(anywhere)
+
+
+@subroutine
+def pair_words(left: Records, u: int, right: Records, v: int, scratch: Scratch) -> bool:
+    """Give each word of two values a partner where it has one: equal words one to one, then like ones.
+
+    Returns whether the values were short enough for that.
+    """
+    (x, x_end), (y, y_end), here, partners = word_range(left, u), word_range(right, v), scratch.here, scratch.partners
+    if (x_end - x) * (y_end - y) > MOST_WORD_PAIRS:
+        return False
+    for one in range(x_end - x):
+        here[0, one], partners[0, one] = 0, -1
+    for other in range(y_end - y):
+        here[1, other], partners[1, other] = 0, -1
+    for one in range(x_end - x):
+        for other in range(y_end - y):
+            if left.words[x + one].hash == right.words[y + other].hash and partners[1, other] < 0:
+                here[0, one], here[1, other], partners[0, one], partners[1, other] = 1, 1, other, one
                 break
-            likeness = word_likeness(words, letters, loose_words[0, one, 0], loose_words[1, other, 0], places)
-            credits[0, one], credits[1, other] = max(credits[0, one], likeness), max(credits[1, other], likeness)
-    for side in range(2):
-        for loose in range(word_counts[side] if word_counts[0] * word_counts[1] <= _MOST_WORD_PAIRS else 0):
-            word, theirs = loose_words[side, loose, 0], cells[x if side else y, loose_words[side, loose, 1]]
-            length = words[word + 1, layout.WORD_START] - words[word, layout.WORD_START]
-            if theirs >= 0 and 2 <= length <= 6 and words[word, layout.WORD_TRAITS] < FIRST_NAME << 2:
-                if words[word, layout.WORD_TRAITS] & 3 != PLAIN:
-                    continue
-                first, end = spans[theirs, layout.FIRST_WORD], spans[theirs + 1, layout.FIRST_WORD]
-                begin = acronym_span(words, letters, word, first, end)
-                for other in range(word_counts[1 - side] if begin >= 0 else 0):
-                    if begin <= loose_words[1 - side, other, 0] < begin + length:
-                        credits[side, loose] = max(credits[side, loose], 0.7)
-                        credits[1 - side, other] = max(credits[1 - side, other], 0.7)
-    for side in range(2):
-        listed = 0
-        for loose in range(word_counts[side]):
-            word, field = loose_words[side, loose, 0], loose_words[side, loose, 1]
-            word_id, value = words[word, layout.WORD_ID], cells[y if side else x, field]
-            compared = cells[x if side else y, field] >= 0
-            rarity, here = word_rarity[word_id], float64(credits[side, loose])
-            slot, anywhere = word_id & WORD_SLOTS - 1, here
-            if word_marks[1 - side, slot, 1] >= first_turn and word_marks[1 - side, slot, 0] == word_id:
-                anywhere = 1.0
-                totals[side, RAREST_SHARED] = max(totals[side, RAREST_SHARED], rarity)
-            elif here < 0.85:  # it may be written in two words there, or as a part of a longer one
-                begin, end = words[word, layout.WORD_START], words[word + 1, layout.WORD_START]
-                window, earliest = 0, first_turn + field
-                for at in range(begin, end):
-                    window = slide(window, letters[np.uint32(at)])
-                    if at >= begin + 2:
-                        earliest = min(earliest, gram_marks[1 - side, gram_slot(window)])
-                        if earliest < first_turn:
-                            break
-                if end - begin >= 4 and earliest >= first_turn:
-                    anywhere = 0.85
-                    here = 0.85 if earliest == first_turn + field else here
-            damp = damping(spans[value + 1, layout.FIRST_LETTER] - spans[value, layout.FIRST_LETTER])
-            credits[side, loose] = anywhere
-            found[field, side, WORDS] += here * rarity
-            found[field, side, WORDS_ANYWHERE] += anywhere * rarity
-            totals[side, WORD_FOUND] += damp * anywhere * rarity * (1.0 if compared else 0.3)
-            if compared and anywhere < 0.5 and fields[field, layout.KIND] == layout.TEXT:
-                totals[side, UNSHARED] += damp * damp * rarity
-                totals[side, RAREST_UNSHARED] = max(totals[side, RAREST_UNSHARED], damp * rarity)
-                if words[word, layout.WORD_TRAITS] & 3 != PLAIN:
-                    totals[side, NUMBERS] += damp * damp * np.sqrt(fields[field, layout.KEY_SHARE])
-                if listed < LISTED_WORDS // 2 and damp > 0.6:
-                    unshared[pair, side * (LISTED_WORDS // 2) + listed] = word_id
-                    listed += 1
+    for one in range(x_end - x):
+        if here[0, one] == 1:
+            continue
+        for other in range(y_end - y):
+            if here[1, other] < 1 or left.words[x + one].dimension:
+                likeness = word_likeness(left, x + one, right, y + other, scratch.names, scratch.places)
+                if likeness > here[0, one]:
+                    here[0, one], partners[0, one] = likeness, other
+                if likeness > here[1, other]:
+                    here[1, other], partners[1, other] = likeness, one
+    _credit_acronyms(left, u, right, v, 0, scratch)
+    _credit_acronyms(right, v, left, u, 1, scratch)
+    return True
 
 
 @subroutine
-def _word_count(spans: Ints, value: int) -> int:
-    return spans[value + 1, layout.FIRST_WORD] - spans[value, layout.FIRST_WORD] if value >= 0 else 1 << 20
+def _credit_acronyms(own: Records, value: int, theirs: Records, other_value: int, side: int, scratch: Scratch) -> None:
+    (first, end), (other_first, other_end) = word_range(own, value), word_range(theirs, other_value)
+    for place in range(first, end):
+        length = letter_count(own.words, place)
+        if scratch.here[side, place - first] == 0 and 2 <= length <= 6 and own.words[place].shape == PLAIN:
+            begin = acronym_start(own, place, theirs, other_first, other_end)
+            if begin >= 0:
+                scratch.here[side, place - first] = INITIAL
+                for other in range(begin - other_first, begin - other_first + length):
+                    scratch.here[1 - side, other] = max(scratch.here[1 - side, other], INITIAL)
+
+
+@subroutine
+def find_words(records: Records, value: int, field: int, side: int, stamp: int, paired: bool, scratch: Scratch) -> None:
+    """Complete each word's credit in the same field, and give it its credit anywhere."""
+    first, end = word_range(records, value)
+    for place in range(first, end):
+        word, here = records.words[place], scratch.here[side, place - first] if paired else np.float32(0)
+        anywhere = here
+        if here < 1:
+            fields = _fields_with(scratch, 1 - side, int64(word.hash), stamp)
+            if word.hash != word.spelling:
+                fields |= _fields_with(scratch, 1 - side, int64(word.spelling), stamp)
+            length = letter_count(records.words, place)
+            # A repeat of a longer word adds nothing, but a second 3 may be another number.
+            if fields & field_bit(field) and (not paired or (length > 2 and np.isnan(word.amount))):
+                here = anywhere = np.float32(1)
+            elif fields & ~field_bit(field):
+                anywhere = np.float32(1)
+            elif here < _IN_ONE_PIECE and 4 <= length <= 30 and np.isnan(word.amount):
+                fields = _fields_with_letters(records, place, 1 - side, stamp, scratch)
+                anywhere = np.float32(_IN_ONE_PIECE) if fields else anywhere
+                here = np.float32(_IN_ONE_PIECE) if fields & field_bit(field) else here
+        scratch.here[side, place - first], scratch.anywhere[side, place - first] = here, anywhere
+
+
+@subroutine
+def _fields_with_letters(records: Records, word: int, side: int, stamp: int, scratch: Scratch) -> int:
+    """The fields that have all of a word's trigrams, as when it is written there in two words or within a longer."""
+    begin, window, fields = int64(records.words[word].first_letter), 0, 0xFFFFFFFF
+    for letter in range(letter_count(records.words, word)):
+        window = slide(window, records.letters[begin + letter])
+        if letter >= 2:
+            fields &= _marked(scratch.gram_marks[side, gram_slot(window)], stamp)
+            if not fields:
+                break
+    return fields

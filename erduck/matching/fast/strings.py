@@ -3,17 +3,19 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.compiled import bit_count, subroutine
-from erduck.matching.fast.evidence import WORD_LETTERS, WORD_START, WORD_TRAITS
-from erduck.matching.fast.lexicon import COMMON, FIRST_COLOUR
-from erduck.profiles.words import PLAIN
-from erduck.tables import Ints
+from erduck.compiled import bit_count, int64, subroutine
+from erduck.profiles.given_names import is_nickname
+from erduck.profiles.records import Records, letter_count
+from erduck.profiles.words import NUMBER, PLAIN
+from erduck.tables import Flags
 
+INITIAL = 0.7  # the likeness of a word and its first letter
+_CONVERSION_ERROR = 0.015  # 12 oz is sold as 340 g
 LONGEST_EDITED = 63  # letters; one machine word holds a column of the distance table
 
 
 @subroutine
-def edit_distance(letters: NDArray, x: int, x_length: int, y: int, y_length: int, places: NDArray) -> int:
+def edit_distance(left: NDArray, x: int, x_length: int, right: NDArray, y: int, y_length: int, places: NDArray) -> int:
     """Insertions, deletions, substitutions and swaps of neighbours, by Hyyrö's bit-parallel method.
 
     `places` is zeroed scratch of 1024 integers.
@@ -21,61 +23,70 @@ def edit_distance(letters: NDArray, x: int, x_length: int, y: int, y_length: int
     if x_length == 0:
         return y_length
     for at in range(x_length):
-        places[letters[np.uint64(x + at)] & 1023] |= 1 << at
+        places[left[np.uint64(x + at)] & 1023] |= 1 << at
     rises, falls, same, earlier, distance, top = -1, 0, 0, 0, x_length, x_length - 1
     for at in range(y_length):
-        equal = places[letters[np.uint64(y + at)] & 1023]
+        equal = places[right[np.uint64(y + at)] & 1023]
         same = ((~same & equal) << 1 & earlier) | (((equal & rises) + rises) ^ rises) | equal | falls
         up, down = falls | ~(same | rises), same & rises
         distance += (up >> top & 1) - (down >> top & 1)
         up, down = up << 1 | 1, down << 1
         rises, falls, earlier = down | ~(same | up), up & same, equal
     for at in range(x_length):
-        places[letters[np.uint64(x + at)] & 1023] = 0
+        places[left[np.uint64(x + at)] & 1023] = 0
     return distance
 
 
 @subroutine
-def word_likeness(words: Ints, letters: NDArray, short: int, long: int, places: NDArray) -> float:
-    """From 0 to 1: a typing error, a nickname, an initial or an abbreviation."""
-    if words[short + 1, WORD_START] - words[short, WORD_START] > words[long + 1, WORD_START] - words[long, WORD_START]:
-        short, long = long, short
-    x, y = words[short, WORD_START], words[long, WORD_START]
-    x_length, y_length = words[short + 1, WORD_START] - x, words[long + 1, WORD_START] - y
-    meaning, other_meaning = words[short, WORD_TRAITS] >> 2, words[long, WORD_TRAITS] >> 2
-    if meaning > COMMON and meaning == other_meaning:
-        return 0.9
-    if min(meaning, other_meaning) >= FIRST_COLOUR:
-        return 0.0
-    plain = words[short, WORD_TRAITS] & 3 == PLAIN and words[long, WORD_TRAITS] & 3 == PLAIN
-    likeness = 0.0
-    if plain and letters[x] == letters[y] and not words[short, WORD_LETTERS] & ~words[long, WORD_LETTERS]:
-        taken = at = umlauts = 0
-        while taken < x_length and at < y_length:
-            same = letters[x + taken] == letters[y + at]
-            umlauts += not same and letters[y + at] == 101 and letters[y + at - 1] in (97, 111, 117)  # ae, oe or ue
-            taken += same
-            at += 1
-        if taken == x_length and x_length + umlauts == y_length:
+def word_likeness(left: Records, one: int, right: Records, other: int, names: Flags, places: NDArray) -> float:
+    """From 0 to 1: the same amount, a nickname, a typing error, an initial or an abbreviation."""
+    x, y = left.words[one], right.words[other]
+    if x.dimension == y.dimension and abs(x.amount - y.amount) <= _CONVERSION_ERROR * x.amount * (x.dimension > 0):
+        unit_differs = left.words[one + 1].spelling != right.words[other + 1].spelling
+        if x.amount == y.amount or unit_differs:
             return 1.0
-        if taken == x_length:
-            likeness = 0.7 if x_length == 1 else 0.85 if at == x_length else 0.75 if x_length <= 4 else 0.0
-    allowed = (y_length + 1) // 4 if plain else int(y_length >= 6)
-    different = bit_count(words[short, WORD_LETTERS] ^ words[long, WORD_LETTERS])
-    if y_length - x_length <= allowed and different <= 2 * allowed and y_length <= LONGEST_EDITED:
-        distance = edit_distance(letters, x, x_length, y, y_length, places)
-        if distance <= allowed:
-            likeness = max(likeness, (1 - distance / y_length) * (1.0 if plain or distance == 0 else 0.6))
+    if x.spelling == y.spelling:
+        return 1.0
+    if x.is_given_name and y.is_given_name and is_nickname(names, x.spelling, y.spelling):
+        return 0.9
+    x_length, y_length = letter_count(left.words, one), letter_count(right.words, other)
+    longer, likeness = max(x_length, y_length), 0.0
+    plain = x.shape == PLAIN and y.shape == PLAIN and np.isnan(x.amount + y.amount)
+    if plain and left.letters[x.first_letter] == right.letters[y.first_letter]:
+        if x_length < y_length and not x.alphabet & ~y.alphabet:
+            likeness = _abbreviation(left.letters, x.first_letter, x_length, right.letters, y.first_letter, y_length)
+        elif y_length < x_length and not y.alphabet & ~x.alphabet:
+            likeness = _abbreviation(right.letters, y.first_letter, y_length, left.letters, x.first_letter, x_length)
+    allowed = (longer + 1) // 4 if plain else int(longer >= 6 and (x.shape == NUMBER) == (y.shape == NUMBER))
+    if abs(x_length - y_length) <= allowed and bit_count(x.alphabet ^ y.alphabet) <= 2 * allowed and 0 < allowed < 16:
+        edits = edit_distance(left.letters, x.first_letter, x_length, right.letters, y.first_letter, y_length, places)
+        if edits <= allowed:
+            likeness = max(likeness, (1 - edits / longer) * (1.0 if plain else 0.65))
     return likeness
 
 
 @subroutine
-def acronym_span(words: Ints, letters: NDArray, word: int, first: int, end: int) -> int:
-    """Where the words between `first` and `end` begin to spell `word` with their initials, or -1."""
-    start, length = words[word, WORD_START], words[word + 1, WORD_START] - words[word, WORD_START]
+def _abbreviation(short: NDArray, x: int, x_length: int, long: NDArray, y: int, y_length: int) -> float:
+    taken = at = umlauts = 0
+    while taken < x_length and at < y_length:
+        same = short[x + taken] == long[y + at]
+        umlauts += not same and long[y + at] == 101 and long[y + at - 1] in (97, 111, 117)  # ae, oe or ue
+        taken += same
+        at += 1
+    if taken < x_length:
+        return 0.0
+    if x_length + umlauts == y_length:
+        return 1.0
+    return INITIAL if x_length == 1 else 0.85 if at == x_length else 0.75 if x_length <= 4 else 0.0
+
+
+@subroutine
+def acronym_start(short: Records, word: int, long: Records, first: int, end: int) -> int:
+    """Where the words from `first` to `end` begin to spell `word` with their initials, or -1."""
+    start, length = int64(short.words[word].first_letter), letter_count(short.words, word)
     for begin in range(first, end - length + 1):
         taken = 0
-        while taken < length and letters[words[begin + taken, WORD_START]] == letters[start + taken]:
+        while taken < length and long.letters[long.words[begin + taken].first_letter] == short.letters[start + taken]:
             taken += 1
         if taken == length:
             return begin

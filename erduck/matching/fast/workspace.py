@@ -1,71 +1,84 @@
-"""A task made ready for the fast matcher: its evidence, which side queries, and how to compare any pairs."""
+"""A task made ready for the fast matcher: its records, its candidate pairs, and a sample of them to learn from.
 
-from itertools import pairwise
+Nothing here depends on the networks' weights.
+"""
 
 import numpy as np
 
-from erduck.arrays import text_buffers
-from erduck.filtering.join import indexes_a
-from erduck.matching.fast import evidence as layout
-from erduck.matching.fast.candidates import find_candidates
-from erduck.matching.fast.comparison import compare
-from erduck.matching.fast.evidence import gather
-from erduck.matching.fast.sheet import Sheet
+from erduck.arrays import evenly, text_buffers
+from erduck.filtering.candidates import find_candidates
+from erduck.matching.fast.compare import Comparer, Comparisons
+from erduck.matching.fast.features import PROFILE
+from erduck.matching.fast.neighbours import Neighbours
+from erduck.matching.fast.pooling import PairSample, profile_fields
 from erduck.options import Options
 from erduck.profiles import Task
-from erduck.runtime import stage
-from erduck.tables import Pairs
+from erduck.profiles.records import encode
+from erduck.runtime import in_chunks, stage
+from erduck.tables import Flags, Ints, Pairs
 
-_LETTERS_PER_CHUNK = 1_000_000
-_STRANGERS = 3_000
+_SAMPLE_PAIRS, _SAMPLE_CELLS = 40_000, 400_000
+_RANDOM_PAIRS = 1_000
+_LEAST_WORTH = 0.3
 
 
 class Workspace:
+    """Pairs are positions in the task's cells, the lower first."""
+
     def __init__(self, task: Task, options: Options) -> None:
         stage("finding candidates")
-        self.task, self._options = task, options
-        self.evidence, self._vocabulary = gather(task)
-        self._a_queries = _a_queries(task, options)
-        a, b = slice(0, task.a_count), slice(task.b_start, len(task.cells))
-        self.sides = (a, b) if self._a_queries else (b, a)  # the querying records, then the indexed ones
-        letters = np.diff(self.evidence.spans[:, layout.FIRST_LETTER])
-        self._longest = sum(int(letters[start:stop].max(initial=0)) for start, stop in pairwise(task.value_starts))
-        usual = (letters * self.evidence.values[:-1, layout.COUNT]).sum() / (len(task.cells) + 1)
-        self.chunk = int(np.clip(_LETTERS_PER_CHUNK // (1 + usual), 2, 8192))  # pairs to compare at a time
-        self.strangers = self.compare(self._random_pairs()).comparison.details
+        self.task = task
+        self.records, self.stats = encode(task)
+        self.comparer = Comparer(self.records, self.records)
+        self.profile = profile_fields(task, self.records, self.stats, np.full(len(task.fields), bool(options.columns)))
+        self.queries, self.indexed = _roles(task, options)
+        self.candidates = find_candidates(self.records, self.queries, self.indexed, self._worth(), options)
+        self.sampled, ends, seeds = self._sample()
+        self.compared = self.compare(self.candidates.take(self.sampled).pairs)
+        self.sample = PairSample(ends, seeds, self.compared.fields, self.comparer(self._random_pairs()).fields)
 
-    def candidates(self) -> Pairs:
-        return find_candidates(self.task, self.evidence, self._vocabulary, self._options, self._a_queries)
+    def compare(self, pairs: Pairs) -> Comparisons:
+        parts = in_chunks(lambda start, stop: self.comparer(pairs.take(slice(start, stop))), len(pairs.a), self.comparer.chunk)
+        return Comparisons(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def compare(self, pairs: Pairs) -> Sheet:
-        unknown = np.zeros(len(pairs.a), np.float32)
-        return Sheet(*pairs, compare(self.evidence, pairs, self._longest), unknown, unknown)
+    def _worth(self) -> np.ndarray:
+        """How well each field could tell records apart on its own: a name can, and a price or a description cannot."""
+        of = dict(zip(PROFILE, self.profile.T, strict=True))
+        worth = of["rarity"] * np.sqrt(of["filled"]) * (1 - of["one_sided"]) * (1 - 0.7 * of["quantity"])
+        worth *= np.minimum(1, 2.5 * of["letters"]) * np.minimum(1, 3.5 * (1 - of["letters"]))
+        return worth - _LEAST_WORTH
 
-    def positions(self, records: Pairs) -> Pairs:
-        """Pairs of each side's own record numbers as positions in the cells, in the order that a sheet has them."""
-        a, b = records.a.astype(np.int32), (records.b + self.task.b_start).astype(np.int32)
-        if self.task.within:
-            return Pairs(np.minimum(a, b), np.maximum(a, b))
-        return Pairs(a, b) if self._a_queries else Pairs(b, a)
-
-    def records(self, positions: Pairs) -> Pairs:
-        return Pairs(np.minimum(*positions), np.maximum(*positions) - np.int32(self.task.b_start))
+    def _sample(self) -> tuple[Ints, Ints, int]:
+        """The best candidates of some indexed records: their positions, each end's number as a seed, and the seeds."""
+        found, count = self.candidates, len(self.task.cells)
+        most = min(_SAMPLE_PAIRS, _SAMPLE_CELLS // (len(self.task.fields) + 1))
+        share = most / max(len(found.a), 1) / (1 + self.task.within * (len(found.a) > most))
+        seeds = self.indexed.start + evenly(len(self.indexed), max(int(share * len(self.indexed)), most // 24))
+        number = np.full(count, -1, np.int32)
+        number[seeds] = np.arange(len(seeds))
+        sampled = np.flatnonzero((number[found.a] >= 0) | (number[found.b] >= 0))
+        if len(sampled) > most:
+            lists = Neighbours.of(count, found.take(sampled).pairs, found.score[sampled])
+            sampled = sampled[np.unique(lists.pairs[np.repeat(number >= 0, np.diff(lists.starts))])]
+        return sampled, np.stack([number[found.a[sampled]], number[found.b[sampled]]], axis=1), len(seeds)
 
     def _random_pairs(self) -> Pairs:
-        count = min(_STRANGERS, self.chunk, self.task.a_count * self.task.b_count // 20)
-        turns = np.arange(count)
+        turns = np.arange(min(_RANDOM_PAIRS, self.comparer.chunk * 4, len(self.queries) * len(self.indexed) // 8))
         # Multiples of two irrational numbers cover the square of all pairs evenly.
         x, y = (
-            (side.start + turns * stride % 1 * (side.stop - side.start)).astype(np.int32)
-            for side, stride in zip(self.sides, (0.7548776662466927, 0.5698402909980532), strict=True)
+            (side.start + turns * stride % 1 * len(side)).astype(np.int32)
+            for side, stride in ((self.queries, 0.7548776662466927), (self.indexed, 0.5698402909980532))
         )
         return Pairs(x[x != y], y[x != y])
 
 
-def _a_queries(task: Task, options: Options) -> bool:
-    """The smaller table queries. Between equals their contents decide, so that swapping a and b changes nothing."""
-    if task.within or options.index or task.a_count != task.b_count:
-        return task.within or not indexes_a(options, task.a_count, task.b_count)
-    lengths = np.append(np.diff(text_buffers(task.values)[1]), 0)
-    a, b = (lengths[side].sum(axis=1) for side in np.split(task.cells, 2))
-    return (int(a.sum()), a[:50].tolist()) <= (int(b.sum()), b[:50].tolist())
+def _roles(task: Task, options: Options) -> tuple[range, range]:
+    """The records that query, and those that are indexed: by default the fewer."""
+    a, b = range(task.a_count), range(task.b_start, len(task.cells))
+    is_a = {"a": True, "b": False, "larger": len(a) > len(b)}.get(options.index or "", len(a) < len(b))
+    if len(a) == len(b) and not task.within and options.index not in ("a", "b"):
+        # Between equals their contents decide, so that swapping the tables changes nothing.
+        lengths = np.append(np.diff(text_buffers(task.values)[1]), 0)
+        first, second = (lengths[task.cells[side][evenly(len(a), 2000)]].sum(axis=1).tolist() for side in task.sides)
+        is_a = first < second
+    return (b, a) if is_a else (a, b)

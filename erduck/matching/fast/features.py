@@ -1,0 +1,112 @@
+"""What the fast matcher's networks read, declared once, by name.
+
+A feature's sign is 1 if more of it can only speak for a match, -1 if only against, and 0 if it is a circumstance.
+Where each of the two records has a figure, `most` and `least` make the feature the same for (x, y) and (y, x).
+"""
+
+# One field of a pair, each from 0 to 1. `anywhere` also counts what the other record has in another field.
+FIELD = {
+    "active": 0,  # either record has a value
+    "both": 0,
+    "equal": 1,
+    "gram_cosine": 1,
+    "gram_containment": 1,
+    "edit_similarity": 1,
+    "typing_error": 1,
+    "words_most": 1,
+    "words_least": 1,
+    "words_anywhere_most": 1,
+    "words_anywhere_least": 1,
+    "grams_anywhere": 1,
+    "shared_mass": 1,
+    "shared_numbers": 1,
+    "rarest_shared": 1,
+    "rarest_unshared_most": -1,
+    "rarest_unshared_least": -1,
+    "unshared_mass_most": -1,
+    "unshared_mass_least": -1,
+    "unshared_numbers_most": -1,
+    "unshared_numbers_least": -1,
+    "rarity_most": 0,
+    "rarity_least": 0,
+    "rare_agreement": 1,
+    "near_in_rank": 1,
+    "near_in_size": 1,  # by ratio, days or metres
+    "other_marker": -1,  # another number, numeral or letter in the same place
+    "other_word": -1,  # the rarity of another word in the same place
+    "other_word_likeness": 1,
+    "other_given_name": -1,
+    "other_amount": -1,
+    "extra_marker": -1,
+    "extra_suffix": -1,  # 8A beside 8
+    "moved_marker": -1,  # Flat 3, 5 High Street beside Flat 5, 3 High Street
+    "initials": 0,
+    "best_item_most": 1,  # of a list, the item that the other record has most of
+    "best_item_least": 1,
+    "same_start": 1,
+    "length": 0,
+    "length_ratio": 0,
+    "share_of_cosine": 1,  # the field's part in the similarity of the whole records
+}
+
+# What a field holds, whichever pairs match.
+PROFILE = (
+    "code", "quantity", "date", "position", "one_sided", "declared", "filled", "rarity", "repeats", "distinct",
+    "most_repeated", "letters", "words", "numbers", "given_names", "mail", "lists", "spread", "year", "records",
+    "fields", "within",
+)  # fmt: skip
+# How a field agrees, on average over each of these sets of pairs. The last two are chosen by the other fields alone,
+# so that a field cannot confirm itself.
+AGREEMENT = ("equal", "gram_cosine", "words_anywhere_most", "typing_error", "near_in_rank", "other_marker", "other_word")
+PAIR_SETS = ("random", "likely", "likely_by_others", "best_by_others")
+# Beside those means: how many pairs are in each of the last three sets, and what follows from agreeing in the field.
+FIELD_COUNTS = ("pooled", "likely", "likely_by_others", "best_by_others", "compared", "others_agree", "match", "matched")
+FIELD_STATISTICS = len(PROFILE) + len(AGREEMENT) * len(PAIR_SETS) + len(FIELD_COUNTS)
+
+# One end of a pair, that is one of its records, beside that record's other pairs.
+END = {
+    "active": 0,
+    "logit": 1,
+    "competitor": 0,  # the best other pair's logit
+    "lead": 1,
+    "is_best": 1,
+    "score": 1,  # as last judged in context
+    "score_competitor": 0,
+    "score_lead": 1,
+    "other_matches": 0,
+    "claims": 0,  # other records that have this one as their clear best
+    "similarity": 1,
+    "similarity_lead": 1,
+    "similarity_above_fourth": 1,
+    "fourth_logit": 0,
+    "copies": 0,
+    "bests_above": 0,  # the share of this side's records whose best pair has at least this logit
+    "seconds_above": 0,
+    "decoy_share": -1,  # of the bests and runners-up near this logit, the share that are runners-up
+    "decoy_share_by_similarity": -1,
+    "own_neighbours": 0,  # likely matches of this record that the other lacks
+    "neighbours_verdict": 1,  # the other record's mean probability with this one's likely matches
+    "neighbours_asked": 0,
+}
+# The pair as a whole, in context.
+PAIR = {
+    "logit": 1,
+    "similarity": 1,
+    "containment": 1,
+    "coverage": 1,  # the share of the fields that both records have
+    "same_record": 0,
+    "common_neighbours": 1,
+    "neighbour_overlap": 1,
+    "similar_neighbours": 1,
+    "best_path": 1,
+    "transitivity": 0,  # the neighbour overlap of the task's pairs near this logit
+    "pairs_above": 0,
+    "density_slope": 0,
+    "essential_word_most": -1,  # how reliably the task's matches keep a word that only this record has
+    "essential_word_least": -1,
+    "dispensable_words": 1,
+}
+SIDE = (
+    "within", "second_turn", "records", "size_ratio", "copies", "matched", "matched_twice", "claimed_twice", "clear",
+    "best_similarity", "match_similarity", "doubt", "degree", "transitivity", "fields",
+)  # fmt: skip

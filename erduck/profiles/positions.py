@@ -1,0 +1,43 @@
+"""Reads coordinates, from one text or WKT, as `latitude longitude`, and measures the distance between two."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from erduck.arrays import text_scalar, to_numpy
+from erduck.compiled import subroutine
+
+METRES_PER_DEGREE = 111_195.0
+
+_DEGREES = r"([-+]?\d{1,3}(?:\.\d+)?)"
+_WKT = rf"^(?:srid=\d+;)? ?point ?z? ?\(? ?{_DEGREES} {_DEGREES}(?: [-\d.]+)? ?\)?$"
+_PAIR = rf"^[(\[]? ?{_DEGREES}(?: ?[,;/] ?| ){_DEGREES}(?:; [-\d.]+)? ?[)\]]?$"
+POSITION = rf"{_WKT}|^[(\[]? ?[-+]?\d{{1,3}}\.\d{{3,}}(?: ?[,;/] ?| )[-+]?\d{{1,3}}\.\d{{3,}}(?:; [-\d.]+)? ?[)\]]?$"
+
+
+def read_positions(name: str, texts: pa.Array) -> list[pa.Array]:
+    """The likelier order of the two numbers first. WKT and GeoJSON begin with the longitude."""
+    points = pc.replace_substring_regex(texts, _WKT, r"\2 \1")
+    readings = [pc.replace_substring_regex(points, _PAIR, order) for order in (r"\1 \2", r"\2 \1")]
+    if not points.equals(texts):
+        return readings[:1]
+    if name.endswith(".coordinates"):
+        return readings[1:]
+    possible = [reading for reading in readings if not (abs(read_degrees(reading)[0]) > 90).any()]
+    return possible or readings[:1]
+
+
+def read_degrees(texts: pa.Array) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Latitudes and longitudes, with NaN for what is no position."""
+    parts = pc.extract_regex(texts, r"^\+?(?P<north>-?\d+(?:\.\d+)?) \+?(?P<east>-?\d+(?:\.\d+)?)$")
+    north, east = (to_numpy(pc.coalesce(part.cast(pa.large_string()), text_scalar("nan")), np.float64) for part in parts.flatten())
+    return north, east
+
+
+@subroutine
+def metres_between(north: float, east: float, other_north: float, other_east: float) -> float:
+    """Along the great circle."""
+    half_sines = np.sin(np.radians(north - other_north) / 2), np.sin(np.radians(east - other_east) / 2)
+    chord = half_sines[0] ** 2 + np.cos(np.radians(north)) * np.cos(np.radians(other_north)) * half_sines[1] ** 2
+    return 2 * np.degrees(np.arcsin(np.sqrt(min(chord, 1.0)))) * METRES_PER_DEGREE

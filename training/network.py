@@ -1,0 +1,115 @@
+"""The fast matcher's network in torch, and its optimiser. erduck.matching.fast.network runs the result."""
+
+import copy
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from erduck.matching.fast.network import Network
+
+_AVERAGED_STEPS = 0.1  # the share of the steps over which the weights are averaged, which steadies them
+
+
+class Batch(NamedTuple):
+    """The same number of pairs from each of several tasks. The members of all the tasks' sets lie side by side."""
+
+    statistics: Tensor  # member by statistic
+    task_of: Tensor  # by member
+    members: Tensor  # member by pair by feature
+    own: Tensor  # task by pair by feature
+    is_match: Tensor  # task by pair
+    weights: Tensor
+
+
+class Sizes(NamedTuple):
+    traits: int
+    hidden: int
+    channels: int
+    head: int
+
+
+class SetNetwork(nn.Module):
+    """With signs, each hidden unit rises or falls with agreement, and the logit never moves against a feature's sign."""
+
+    def __init__(self, statistics: int, member_signs: list[int], own_signs: list[int], sizes: Sizes, noise: float) -> None:
+        super().__init__()
+        self.statistics = nn.Linear(statistics, sizes.traits)
+        self.adjustments = nn.Linear(3 * sizes.traits, 2 * sizes.hidden)
+        self.member = nn.Linear(len(member_signs), sizes.hidden)
+        self.verdict = nn.Linear(sizes.hidden, sizes.channels)
+        self.head_shifts = nn.Linear(2 * sizes.traits, sizes.head)
+        self.head = nn.Linear(sizes.channels + len(own_signs), sizes.head)
+        self.output = nn.Linear(sizes.head, 1)
+        self.noise = noise
+        hidden, channels, head = (torch.tensor([1.0, -1.0]).repeat(size // 2) for size in sizes[1:])
+        self.signs = {
+            "member": torch.outer(hidden, torch.tensor(member_signs)),
+            "verdict": torch.outer(channels, hidden),
+            "head": torch.outer(head, torch.cat([channels, torch.tensor(own_signs)])),
+            "output": head[None],
+        }
+        for name, signs in self.signs.items():
+            weight = getattr(self, name).weight.data
+            weight.copy_(torch.where(signs == 0, weight, weight.abs() * signs))
+        self.member.bias.data -= self.member.weight.data.sum(1) * 0.3
+
+    def forward(self, batch: Batch) -> Tensor:
+        statistics = 2 * batch.statistics - 1
+        if self.training:  # so that the network cannot know a training task by its statistics
+            statistics = statistics + self.noise * torch.randn_like(statistics)
+        traits = nn.functional.dropout(self.statistics(statistics).relu(), 0.1, self.training)
+        belongs = (torch.arange(len(batch.own))[:, None] == batch.task_of).float()
+        most = torch.zeros(len(belongs), traits.shape[1]).scatter_reduce(0, batch.task_of[:, None].expand_as(traits), traits, "amax")
+        summary = torch.cat([belongs @ traits / belongs.sum(1, keepdim=True), most], 1)
+        gains, shifts = self.adjustments(torch.cat([traits, summary[batch.task_of]], 1))[:, None].chunk(2, 2)
+        said = self.verdict(torch.addcmul(shifts, self.member(batch.members), 1 + gains.tanh()).relu())
+        said = torch.cat([said[:, :, :1], said[:, :, 1:].relu()], 2) * (batch.members[:, :, :1] > 0)
+        sums = (belongs @ said.flatten(1)).unflatten(1, said.shape[1:])
+        sums = sums * (1 + sums.abs() / 4).rsqrt()
+        hidden = (self.head(torch.cat([sums, batch.own], 2)) + self.head_shifts(summary)[:, None]).relu()
+        return 2 * sums[:, :, 0] + self.output(hidden)[:, :, 0]
+
+    def exported(self) -> Network:
+        layers = (getattr(self, name) for name in Network._fields)
+        return Network(*(torch.cat([layer.weight, layer.bias[:, None]], 1).detach().numpy() for layer in layers))
+
+
+class Trainer:
+    def __init__(self, network: SetNetwork, steps: int, match_weight: float) -> None:
+        self.network, self.averaged = network, copy.deepcopy(network).eval()
+        self._match_weight, self._rate = match_weight, min(1 / (_AVERAGED_STEPS * steps), 1)
+        self._optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.03, betas=(0.9, 0.99), fused=True)
+        self._schedule = torch.optim.lr_scheduler.OneCycleLR(
+            self._optimiser, 6e-3, total_steps=steps, pct_start=0.05, final_div_factor=2, cycle_momentum=False
+        )
+        self._steps, self.loss = 0, 0.0
+
+    def step(self, batch: Batch) -> None:
+        weights = batch.weights * (1 + (self._match_weight - 1) * batch.is_match)
+        loss = nn.functional.binary_cross_entropy_with_logits(self.network(batch), batch.is_match, weights)
+        self._optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
+        self._optimiser.step()
+        self._schedule.step()
+        self._steps += 1
+        self.loss += (loss.item() - self.loss) * max(0.002, 1 / self._steps)
+        with torch.no_grad():
+            for name, signs in self.network.signs.items():
+                weight = getattr(self.network, name).weight
+                weight.masked_fill_(weight * signs < 0, 0)
+            rate = max(self._rate, 10 / (self._steps + 9))
+            torch._foreach_lerp_([*self.averaged.parameters()], [*self.network.parameters()], rate)
+
+
+def batch_of(parts: list[tuple[np.ndarray, ...]], scale: float = 1.0) -> Batch:
+    """From each task's statistics, members (pair by member by feature), own features, matches and weights."""
+    statistics, members, *by_pair = zip(*parts, strict=True)
+    return Batch(
+        torch.from_numpy(np.concatenate(statistics)),
+        torch.from_numpy(np.repeat(np.arange(len(parts)), [*map(len, statistics)])),
+        torch.from_numpy(np.concatenate([part.transpose(1, 0, 2) for part in members])).float() * scale,
+        *(torch.from_numpy(np.stack(column)) for column in by_pair),
+    )
