@@ -6,6 +6,7 @@ from typing import Any, Literal
 Relation = Literal["one_to_one", "many_to_one", "one_to_many", "many_to_many"]
 Kind = Literal["text", "code", "quantity", "date", "position", "aliases"]
 
+RULES = ("agree", "near", "once_per", "identify")
 MOST_COLUMNS = 2_000  # of evidence, per table
 
 
@@ -64,3 +65,7 @@ class Options:
     max_length: int | None = option(None, "Most tokens of a pair that a deep matcher reads.", 8, 8192)
     adaptation: Literal["mmd", "invgan_kd"] = option("mmd", "How `dader` adapts to the tables at hand.")
     device: Literal["auto", "cpu", "cuda", "mps"] = option("auto", "Where a deep matcher or SBERT runs.")
+
+    def rule_columns(self) -> list[tuple[str, str]]:
+        """Each rule's option and column."""
+        return [(rule, name) for rule in RULES for name in getattr(self, rule) or ()]

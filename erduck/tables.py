@@ -20,9 +20,17 @@ class Table:
     name: str
     columns: pa.Table  # every value cast to VARCHAR by DuckDB; lists, structs and maps as JSON
     types: dict[str, str] = field(default_factory=dict)  # DuckDB's type by column; VARCHAR if absent
+    others: pa.Table | None = None  # the columns that are no evidence, if a rule may need them
+    ids: pa.Array | None = None  # as text, for messages
 
     def __len__(self) -> int:
         return self.columns.num_rows
+
+    def with_others(self) -> "Table":
+        if self.others is None:
+            return self
+        names = self.columns.column_names + self.others.column_names
+        return Table(self.name, pa.Table.from_arrays(self.columns.columns + self.others.columns, names), self.types)
 
 
 class Pairs(NamedTuple):
@@ -50,3 +58,7 @@ class Labels(NamedTuple):
     a: Ints
     b: Ints
     is_match: Flags
+
+    @classmethod
+    def none(cls) -> "Labels":
+        return cls(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.bool_))

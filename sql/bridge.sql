@@ -23,8 +23,8 @@ __id IS NULL AND regexp_matches(__column, '(?i:(^|[ _.-])(id|key|uuid|guid)) *$|
 CREATE OR REPLACE TEMP MACRO __er_name(__table) AS coalesce(__table::VARCHAR, '__er_none');
 
 -- Column names as JSON in lower case, so that an option of the wrong type binds and the job can say what is wrong.
-CREATE OR REPLACE TEMP MACRO __er_names(__names, __exact, __align) AS
-if(__exact IS NULL AND __align IS NULL, lower(to_json(__names)), NULL);
+CREATE OR REPLACE TEMP MACRO __er_names(__names, __exact, __others) AS
+if(__exact IS NULL AND __others IS NULL, lower(to_json(__names)), NULL);
 
 CREATE OR REPLACE TEMP MACRO __er_is_sent(__column, __only, __without) AS
 coalesce(json_contains(__only, to_json(lower(__column))), true)

@@ -26,7 +26,7 @@ class Timid:
     """A matcher that ranks as well as another, but scores far too low."""
 
     def __init__(self, matcher):
-        self.matcher = matcher
+        self.matcher, self.reach = matcher, matcher.reach
 
     def candidates(self):
         pairs = self.matcher.candidates().pairs

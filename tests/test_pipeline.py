@@ -27,6 +27,8 @@ NAMES = dict(zip("abcdef", ["ana", "bo", "cy", "dee", "eli", "flo"], strict=True
 
 
 class KnownScores:
+    reach = 64
+
     def __init__(self, task, scores, relation="one_to_one"):
         self.matrix, self.within, self.shape = np.array(scores, np.float32), task.within, relation
 

@@ -130,6 +130,7 @@ class Call:
 
         for table in tables:
             table.evidence = [column for column in table.columns if is_evidence(column)]
+            table.keeps_others = bool(self.options.rule_columns())
             if len(table.evidence) > MOST_COLUMNS:
                 raise ErduckError(
                     f"Table '{table.name}' has {len(table.evidence):,} columns, and the limit is {MOST_COLUMNS:,}. "

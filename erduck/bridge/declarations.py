@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from erduck.bridge import functions
 from erduck.bridge.parameters import ENGINE_OPTIONS, TABLE_OPTIONS, Listing, Option, Parameter, Records, Sources
+from erduck.options import RULES
 
 if TYPE_CHECKING:
     from erduck.bridge.call import Call
@@ -19,7 +20,7 @@ Work = Callable[["Call"], Result]
 
 JOIN_OPTIONS = ("k", "q", "metric", "prep", "multiset", "index", "budget")
 DEEP_OPTIONS = ("model", "train_on", "base_model", "epochs", "max_pairs", "max_length", "adaptation", "device")
-MATCHER_OPTIONS = ("relation", "align", "exact", "matcher", "semantic", *JOIN_OPTIONS, *DEEP_OPTIONS)
+MATCHER_OPTIONS = ("relation", "align", "exact", "kinds", *RULES, "matcher", "semantic", *JOIN_OPTIONS, *DEEP_OPTIONS)
 
 A = Records("a", "The first table.", id_option="a_id")
 B = Records("b", "The second table.", id_option="b_id")

@@ -46,6 +46,7 @@ class RecordsInput(Inbox):
             raise ErduckError(f"'{name}' has no column {shown(named_id)} to use as its id. {self.list_columns()}")
         self.id_column = next(iter(named or [column for column in columns if column.is_like_a_key]), None)
         self.evidence: list[Column] = []
+        self.keeps_others = False  # the columns that are no evidence, for the rules
 
     def list_columns(self) -> str:
         return f"The columns of '{self.name}' are {listed([column.name for column in self.columns])}."
@@ -53,7 +54,7 @@ class RecordsInput(Inbox):
     def seal(self) -> None:
         ids = self.pop(-1)
         evidence = set(self.evidence)
-        values = {column: self.pop(number) for number, column in enumerate(self._sent) if column in evidence}
+        values = {column: self.pop(number) for number, column in enumerate(self._sent) if column in evidence or self.keeps_others}
         self.discard()
         self.slots = np.arange(self.count)
         if is_csv(self.name) and self.count:
@@ -79,8 +80,11 @@ class RecordsInput(Inbox):
         types = {column.name: column.type for column in values}
         arrays = parallel_map(in_order, list(values))
         # Selecting from a table with the ids keeps the row count where there is no evidence.
-        columns = pa.Table.from_arrays([*arrays, self.ids], [*types, ""]).select(range(len(arrays)))
-        self.table = Table(self.name, columns, types)
+        columns = pa.Table.from_arrays([*arrays, self.ids], [*types, ""])
+        compared = {column.name for column in evidence}
+        used, others = ([at for at, name in enumerate(types) if (name in compared) == flag] for flag in (True, False))
+        types = {name: kind for name, kind in types.items() if name in compared}
+        self.table = Table(self.name, columns.select(used), types, columns.select(others) if others else None, self.ids)
 
     def find(self, ids: pa.Array | pa.ChunkedArray) -> Ints:
         """The row of each id, or -1."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from erduck.bridge.declarations import Function, RowOf, declared
 from erduck.bridge.parameters import Listing, Option, Records, Sources
 from erduck.bridge.sql_text import SQL_FOLDER, literal
+from erduck.options import RULES
 
 _MACRO_START = re.compile(r"^(?=CREATE OR REPLACE TEMP MACRO )", re.MULTILINE)
 _MACRO_NAME = re.compile(r"CREATE OR REPLACE TEMP MACRO (\w+)")
@@ -118,9 +119,10 @@ def _each_source(function: Function, table: Sources, step: str) -> str:
 
 
 def _selection(function: Function) -> str:
-    """Which columns may stay behind in DuckDB. None may if some must agree, whether they are evidence or not."""
-    exact, align = (name if name in function.parameters else "NULL" for name in ("exact", "align"))
-    return ", ".join(f'__er_names("{names}", {exact}, {align})' for names in ("columns", "exclude"))
+    """Which columns may stay behind in DuckDB. None may if a rule needs some, whether they are evidence or not."""
+    exact, align, *rules = (f'"{name}"' if name in function.parameters else "NULL" for name in ("exact", "align", *RULES))
+    others = f"coalesce({', '.join(f'to_json({name})' for name in (align, *rules))})"
+    return ", ".join(f'__er_names("{names}", {exact}, {others})' for names in ("columns", "exclude"))
 
 
 def _qualified(names: Iterable[str]) -> str:

@@ -27,6 +27,10 @@ def in_order(scored: Scored) -> Scored:
     return scored.take(np.argsort(pair_keys(scored.a, scored.b)))
 
 
+def best_first(scored: Scored) -> Scored:
+    return scored.take(np.lexsort((scored.b, scored.a, -scored.score)))
+
+
 def run_starts(values: NDArray[np.integer]) -> Offsets:
     """Where each run of equal values begins."""
     begins = np.ones(len(values), np.bool_)

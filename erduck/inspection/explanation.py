@@ -14,13 +14,15 @@ from erduck.options import Options
 from erduck.pipeline import fit
 from erduck.pipeline.labels import labelled_as
 from erduck.pipeline.learning import TaughtMatcher
+from erduck.pipeline.rules import row_pairs, settling_rule
 from erduck.pipeline.scores import comparable_records, score_rows
 from erduck.profiles import Task
+from erduck.profiles.task import Rule
 from erduck.runtime import stage
 from erduck.tables import Floats, Ints, Labels, Pairs, Scored, Table
 
 MOST_TERMS = 50_000_000
-# What moves a score besides the fields. The last three settle it, so their effect is infinite.
+# What moves a score besides the fields. The last three settle it, as a rule does, so their effect is infinite.
 _OTHER_TERMS = ("(baseline)", "(rivals)", "(learned)", "(label)", "(no evidence)", "(exact)")
 
 
@@ -56,7 +58,7 @@ def explain(a: Table, b: Table | None, pairs: Pairs, options: Options, labels: L
         )
     task, matcher = fit(a, b, options, labels)
     stage("explaining")
-    names = [*(field.name for field in task.fields), *_OTHER_TERMS]
+    names = [*(field.name for field in task.fields), *_OTHER_TERMS, *(f"({rule.option})" for rule in task.rules)]
     if len(pairs.a) * len(names) > MOST_TERMS:
         raise ErduckError(
             f"Explaining {len(pairs.a):,} pairs over {len(task.fields):,} columns would take more than "
@@ -64,10 +66,13 @@ def explain(a: Table, b: Table | None, pairs: Pairs, options: Options, labels: L
         )
     similarity, effect = _effects(task, matcher, pairs, labels)
     pair, term = np.nonzero(~np.isnan(effect))
-    cell = np.where(term < len(task.fields), term * len(pairs.a) + pair, -1)
+    rows, unvalued = row_pairs(task, *pairs), [pa.nulls(len(pairs.a), pa.large_string())] * len(_OTHER_TERMS)
     a_values = [field_values(a, field.a_columns, pairs.a) for field in task.fields]
     b_values = [field_values(a if b is None else b, field.b_columns, pairs.b) for field in task.fields]
-    a_value, b_value = (take(pa.concat_arrays([text_array([]), *side]), cell) for side in (a_values, b_values))
+    a_value, b_value = (
+        take(pa.concat_arrays([*values, *unvalued, *(_rule_values(rule, own) for rule in task.rules)]), term * len(own) + pair)
+        for values, own in ((a_values, rows.a), (b_values, rows.b))
+    )
     score = score_rows(task, matcher, pairs, labels)[pair]
     field = take(text_array(names), term)
     return Terms(
@@ -75,11 +80,15 @@ def explain(a: Table, b: Table | None, pairs: Pairs, options: Options, labels: L
     )
 
 
+def _rule_values(rule: Rule, rows: Ints) -> pa.Array:
+    return take(rule.values, np.where(rule.codes[rows] < len(rule.values), rule.codes[rows], -1))
+
+
 def _effects(task: Task, matcher: Matcher, pairs: Pairs, labels: Labels | None) -> tuple[Floats, Floats]:
     """Similarities and effects, pair by term. The effect is NaN where a term does not apply."""
     count = len(task.fields)
-    similarity, effect = np.full((2, len(pairs.a), count + len(_OTHER_TERMS)), np.nan, np.float32)
-    baseline, rivals, learned, label, no_evidence, exact = effect[:, count:].T
+    similarity, effect = np.full((2, len(pairs.a), count + len(_OTHER_TERMS) + len(task.rules)), np.nan, np.float32)
+    baseline, rivals, learned, label, no_evidence, exact = effect[:, count : count + len(_OTHER_TERMS)].T
     comparable, records = comparable_records(task, pairs)
     effect[:, :count] = 0
     if comparable.any():
@@ -93,7 +102,10 @@ def _effects(task: Task, matcher: Matcher, pairs: Pairs, labels: Labels | None) 
     if labels is not None:
         label[labelled_as(True, pairs, labels, task.within)] = np.inf
         label[labelled_as(False, pairs, labels, task.within)] = -np.inf
-    barred = ~comparable & np.isnan(label)
+    settling = np.where(np.isnan(label), settling_rule(task, pairs), -1)
+    for number, rule in enumerate(task.rules):
+        effect[settling == number, number - len(task.rules)] = np.inf if rule.joins else -np.inf
+    barred = ~comparable & np.isnan(label) & (settling < 0)
     is_empty = (task.a_records[pairs.a] < 0) | (task.b_records[pairs.b] < 0)
     no_evidence[barred & is_empty] = exact[barred & ~is_empty] = -np.inf
     return similarity, effect

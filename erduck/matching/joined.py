@@ -19,7 +19,7 @@ def mutually_best(pairs: Pairs, scores: np.ndarray) -> Flags:
 
 class JoinedMatcher(ABC):
     def __init__(self, task: Task, options: Options) -> None:
-        self.task, self.options = task, options
+        self.task, self.options, self.reach = task, options, options.k or 5
         self.joined = join_candidates(task, options)
 
     @abstractmethod

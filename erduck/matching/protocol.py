@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from erduck.options import Relation
+from erduck.profiles import Task
 from erduck.tables import Floats, Pairs, Scored
 
 
@@ -17,6 +18,9 @@ class Explanation(NamedTuple):
 
 class Matcher(Protocol):
     """A matcher fitted to one task. Pairs hold record numbers; within one table, a <= b."""
+
+    task: Task  # as the matcher took it, which may be with fewer fields and records than it was given
+    reach: int  # the pairs per record that its candidates can be trusted to hold within a large cluster
 
     def candidates(self) -> Scored:
         """The pairs worth scoring, each once, with its probability of being a match."""

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from erduck.clustering.graph import pair_keys
 from erduck.errors import ErduckError
+from erduck.profiles.preparation import distinct_rows
 from erduck.runtime import checkpoint
 from erduck.tables import Flags, Ints, Offsets, Scored
 
@@ -43,13 +44,14 @@ class Units(NamedTuple):
     record: Ints  # of each unit; -1 if it takes no part in the record's pairs
 
     @classmethod
-    def of(cls, records: Ints, apart: Flags) -> "Units":
-        """Units in order of their first rows. Each row of record -1 is a unit too."""
+    def of(cls, records: Ints, apart: Flags, kinds: Ints | None = None) -> "Units":
+        """Units in order of their first rows. Each row of record -1 is a unit too, and rows of two `kinds` are two."""
         rows = np.arange(len(records), dtype=np.int32)
         together = (records >= 0) & ~apart
-        first_of_record = np.full(len(records) + 1, len(records), np.int32)
-        np.minimum.at(first_of_record, records[together], rows[together])
-        first = np.where(together, first_of_record[records], rows)
+        keys = records if kinds is None else distinct_rows([records, kinds], len(records))
+        first_of_key = np.full(len(records) + 1, len(records), np.int32)
+        np.minimum.at(first_of_key, keys[together], rows[together])
+        first = np.where(together, first_of_key[keys], rows)
         leads = first == rows
         return cls((np.cumsum(leads, dtype=np.int32) - 1)[first], records[leads])
 

@@ -2,19 +2,22 @@
 
 import numpy as np
 
+from erduck.clustering.constraints import Clusters
 from erduck.clustering.entities import Entities, EntityMethod, best_inside, group, numbered
-from erduck.clustering.graph import concatenate, lower_first
+from erduck.clustering.graph import best_first, components, concatenate, lower_first
 from erduck.errors import ErduckError
 from erduck.matching.protocol import Matcher
 from erduck.options import Options
 from erduck.pipeline.copies import Units, expand, marked
 from erduck.pipeline.identity import Previous, favour_previous
 from erduck.pipeline.labels import contradicted
+from erduck.pipeline.rules import alike_under_rules, joining_codes, ruled_as, settled_clusters
 from erduck.profiles import Task
+from erduck.profiles.preparation import distinct_rows
 from erduck.runtime import stage
 from erduck.tables import Flags, Floats, Ints, Labels, Pairs, Scored
 
-_MANY_LABELLED_COPIES = "Label fewer copies of a row as different entities."
+_MANY_LABELLED_COPIES = "Labels or rules set too many copies of a row apart. Compare the columns that differ too."
 
 
 def entity_method(options: Options) -> EntityMethod:
@@ -26,11 +29,6 @@ def entity_method(options: Options) -> EntityMethod:
     return options.clustering or "average"
 
 
-def search_reach(options: Options) -> int:
-    """The most neighbours that the matcher's search returns for one record."""
-    return 4 if options.matcher == "fast" else options.k or 5
-
-
 def find_entities(
     task: Task, matcher: Matcher, options: Options, labels: Labels | None = None, previous: Previous | None = None
 ) -> Entities:
@@ -39,12 +37,18 @@ def find_entities(
     # A record too vague to match its own copies matches nothing else either. The extra flag serves record -1.
     vague = np.append(copy_score < options.threshold, True)
     records = np.where(vague[task.a_records], np.int32(-1), task.a_records)
-    units = Units.of(records, apart=_told_apart(records, labels))
+    settled = settled_clusters(task, labels or Labels.none()) if task.rules else None
+    kinds = None if settled is None else distinct_rows([alike_under_rules(task), _told_together(settled)], len(records))
+    units = Units.of(records, _told_apart(records, labels), kinds)
     edges = _between_units(edges, copy_score, units)
     rules = None if labels is None else _on_units(labels, units)
+    if settled is not None:
+        edges, rules = _under_rules(task, settled, units, edges, rules or Labels.none())
     weighed = edges if previous is None else favour_previous(edges, units, previous, options.inertia)
 
-    first = group(len(units.record), weighed, entity_method(options), options.threshold, search_reach(options), rules)
+    first = group(len(units.record), weighed, entity_method(options), options.threshold, matcher.reach, rules)
+    if settled is not None:
+        first = _keeping_rules(settled, units, first, weighed.take(weighed.score >= np.float32(options.threshold)))
 
     score = best_inside(first, edges)
     repeated = np.bincount(units.of_row) > 1
@@ -53,6 +57,9 @@ def find_entities(
     if labels is not None:
         known = labels.is_match & (labels.a != labels.b)
         score[labels.a[known]] = score[labels.b[known]] = 1
+    for codes in joining_codes(task, labels or Labels.none()) if task.rules else ():
+        together = distinct_rows([codes, first[units.of_row]], len(codes))
+        score[(codes >= 0) & (np.bincount(together)[together] > 1)] = 1
     return Entities(numbered(first)[units.of_row], score)
 
 
@@ -64,6 +71,30 @@ def copy_scores(task: Task, matcher: Matcher) -> Floats:
     if len(repeated):
         scores[repeated] = matcher.score(Pairs(repeated, repeated))
     return scores
+
+
+def _told_together(settled: Clusters) -> Ints:
+    """Each row's leader, or -1 for a row that no label or rule joins to another."""
+    return np.where(np.bincount(settled.leader)[settled.leader] > 1, settled.leader, np.int32(-1))
+
+
+def _under_rules(task: Task, settled: Clusters, units: Units, edges: Scored, labels: Labels) -> tuple[Scored, Labels]:
+    """The edges with 0 for those that a rule forbids, and the labels with the matches that rules add."""
+    rows = units.rows().nth(np.arange(len(units.record), dtype=np.int32))
+    forbidden = ruled_as(False, task, Pairs(rows[edges.a], rows[edges.b]))
+    joined = np.flatnonzero(_told_together(settled) >= 0)
+    matches = Labels(units.of_row[joined], units.of_row[settled.leader[joined]], np.ones(len(joined), np.bool_))
+    edges = edges._replace(score=np.where(forbidden, np.float32(0), edges.score))
+    return edges, Labels(*map(np.concatenate, zip(labels, matches, strict=True)))
+
+
+def _keeping_rules(settled: Clusters, units: Units, first: Ints, matches: Scored) -> Ints:
+    """Build each cluster again from its best match down, leaving out any that would break a rule through a chain."""
+    rows = units.rows().nth(np.arange(len(first), dtype=np.int32))
+    settled.join(Pairs(np.arange(len(units.of_row), dtype=np.int32), rows[units.of_row]))
+    matches = best_first(matches.take(first[matches.a] == first[matches.b]))
+    settled.join(Pairs(rows[matches.a], rows[matches.b]))
+    return components(len(first), np.arange(len(first), dtype=np.int32), units.of_row[settled.leader[rows]])
 
 
 def _on_units(labels: Labels, units: Units) -> Labels:

@@ -10,7 +10,7 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.arrays import evenly
+from erduck.arrays import evenly, logit, sigmoid
 from erduck.matching.fast.matcher import FastMatcher
 from erduck.matching.protocol import Matcher
 from erduck.matching.relation import infer_relation
@@ -29,11 +29,6 @@ _CERTAIN = 9.0  # log-odds beyond which a score is left alone
 _MOST_FIELDS, _MOST_LABELS, _SAMPLE, _CHUNK = 20, 5_000, 2_000, 50_000
 
 
-def log_odds(scores: Floats) -> Doubles:
-    chance = np.clip(scores.astype(np.float64), 1e-12, 1 - 1e-12)
-    return np.log(chance / (1 - chance))
-
-
 def by_weight(weights: NDArray, count: int) -> NDArray[np.intp]:
     """Up to `count` distinct positions, at even steps of the weights' running total."""
     if len(weights) <= count:
@@ -48,7 +43,7 @@ class TaughtMatcher:
     """A matcher with its correction. Labels are in record numbers; with none, the correction is 0."""
 
     def __init__(self, task: Task, base: Matcher, options: Options, labels: Labels | None) -> None:
-        self.base, self._task, self._options = base, task, options
+        self.base, self.task, self.reach, self._options = base, task, base.reach, options
         self._found: Scored | None = None
         found = base.candidates()
         stage("learning from labels")
@@ -56,9 +51,9 @@ class TaughtMatcher:
         sample = by_weight(doubt, _SAMPLE)
         self._scale = _Scale(self._traits(found.take(sample).pairs), np.minimum(doubt[sample], doubt.sum() / _SAMPLE))
 
-        a, b, is_match = _thinned(labels or Labels(found.a[:0], found.b[:0], np.zeros(0, np.bool_)))
+        a, b, is_match = _thinned(labels or Labels.none())
         scored = Scored(a, b, base.score(Pairs(a, b)) if len(a) else found.score[:0])
-        odds = np.clip(log_odds(scored.score), -_CERTAIN, _CERTAIN)
+        odds = np.clip(logit(scored.score), -_CERTAIN, _CERTAIN)
         self._examples = self._design(scored), odds, is_match
         self._weights = _regress(*self._examples, _trust(odds, is_match))[0]
 
@@ -73,12 +68,12 @@ class TaughtMatcher:
 
     def relation(self) -> Relation:
         given = self._options.relation
-        return infer_relation(self._task, self.candidates()) if given == "auto" else given
+        return infer_relation(self.task, self.candidates()) if given == "auto" else given
 
     def correction(self, scored: Scored) -> Doubles:
         """What the labels add to the log-odds of the base matcher's scores."""
         added = np.zeros(len(scored.a))
-        open_pairs = np.flatnonzero(abs(log_odds(scored.score)) < _CERTAIN)
+        open_pairs = np.flatnonzero(abs(logit(scored.score)) < _CERTAIN)
         for start in range(0, len(open_pairs) if self._weights.any() else 0, _CHUNK):
             part = open_pairs[start : start + _CHUNK]
             # No matrix product, whose rounding would depend on the other pairs.
@@ -101,11 +96,11 @@ class TaughtMatcher:
 
     def _corrected(self, scored: Scored) -> Floats:
         added = self.correction(scored)
-        return np.where(added == 0, scored.score, _chance(log_odds(scored.score) + added)).astype(np.float32)
+        return np.where(added == 0, scored.score, sigmoid(logit(scored.score) + added)).astype(np.float32)
 
     def _design(self, scored: Scored) -> Doubles:
         """The regression's inputs, scaled so that each weight has a standard normal prior."""
-        general = [np.full(len(scored.a), _SHIFT), _SLOPE * np.clip(log_odds(scored.score), -6, 6)]
+        general = [np.full(len(scored.a), _SHIFT), _SLOPE * np.clip(logit(scored.score), -6, 6)]
         return np.ascontiguousarray(np.column_stack([*general, *self._scale(self._traits(scored.pairs))]))
 
     def _traits(self, pairs: Pairs) -> list[Floats]:
@@ -154,7 +149,7 @@ def _trust(odds: Doubles, is_match: Flags) -> Doubles:
     Labels that were chosen for their answer mislead: a rule lists only matches, and a user may list only mistakes. So
     each kind counts only as far as its opposite balances it, and labels of obvious pairs are no counterweight.
     """
-    right = _chance(np.where(is_match, odds, -odds))
+    right = sigmoid(np.where(is_match, odds, -odds))
     mass, is_mistake = np.minimum(1, 50 * (1 - right)), right < 0.5
 
     def share(kind: Flags) -> float:
@@ -169,12 +164,8 @@ def _regress(design: Doubles, odds: Doubles, is_match: Flags, trust: Doubles) ->
     weights, step = np.zeros(len(prior)), np.linalg.inv(prior + design.T @ (design * trust[:, None]) / 4)
     for _ in range(200):
         checkpoint()
-        right = _chance(sign * (odds + design @ weights))
+        right = sigmoid(sign * (odds + design @ weights))
         counted = trust * right / (right + _EXCEPTIONS / 2 / (1 - _EXCEPTIONS))
         weights += step @ (design.T @ (counted * sign * (1 - right)) - weights)
     curvature = prior + design.T @ (design * (counted * right * (1 - right))[:, None])
     return weights, np.linalg.inv(curvature).astype(np.float64)
-
-
-def _chance(odds: Doubles) -> Doubles:
-    return 1 / (1 + np.exp(-np.clip(odds, -40, 40)))

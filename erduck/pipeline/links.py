@@ -3,19 +3,21 @@
 import numpy as np
 
 from erduck.clustering.entities import group
-from erduck.clustering.graph import best_edges, concatenate, distinct, in_order
+from erduck.clustering.graph import best_edges, best_first, concatenate, distinct, in_order
 from erduck.clustering.links import LinkMethod, pair_off
 from erduck.errors import ErduckError
 from erduck.matching.protocol import Matcher
 from erduck.options import Options, Relation
 from erduck.pipeline.copies import Members, Units, expand, marked, spread
 from erduck.pipeline.labels import labelled_as
+from erduck.pipeline.rules import alike_under_rules, joining_codes, row_pairs, ruled_as, settled_clusters
 from erduck.profiles import Task
+from erduck.profiles.preparation import distinct_rows
 from erduck.runtime import stage
-from erduck.tables import Ints, Labels, Scored
+from erduck.tables import Ints, Labels, Pairs, Scored
 
 _MANY_COPIES = "Remove the repeated rows from one table, or pass relation := 'one_to_one' or 'many_to_one'."
-_MANY_LABELLED_COPIES = "Label fewer copies of the same row."
+_MANY_LABELLED_COPIES = "Labels or rules set too many copies of a row apart. Compare the columns that differ too."
 
 
 def link_method(options: Options) -> LinkMethod:
@@ -30,8 +32,8 @@ def find_links(task: Task, matcher: Matcher, options: Options, labels: Labels | 
     candidates, relation = matcher.candidates(), matcher.relation()
     stage("clustering")
     edges = candidates.take(candidates.score >= options.threshold)
-    if labels is not None:
-        return _choose_with_labels(task, edges, relation, link_method(options), labels)
+    if labels is not None or task.rules:
+        return _choose_as_told(task, edges, relation, options, labels or Labels.none())
     a_rows, b_rows = Members.of(task.a_records, task.a_count), Members.of(task.b_records, task.b_count)
     return in_order(_choose(edges, relation, link_method(options), a_rows, b_rows))
 
@@ -51,21 +53,41 @@ def _choose(edges: Scored, relation: Relation, method: LinkMethod, a_rows: Membe
     return expand(edges, a_rows, b_rows, _MANY_COPIES)
 
 
-def _choose_with_labels(task: Task, edges: Scored, relation: Relation, method: LinkMethod, labels: Labels) -> Scored:
-    a = _open_units(task.a_records, labels.a, labels, one_link=relation.endswith("to_one"))
-    b = _open_units(task.b_records, labels.b, labels, one_link=relation.startswith("one_to"))
+def _choose_as_told(task: Task, edges: Scored, relation: Relation, options: Options, labels: Labels) -> Scored:
+    """The links that labels and rules demand come first, and then the best that they allow."""
+    a_count, method = len(task.a_records), link_method(options)
+    known = Scored(labels.a, labels.b, np.ones(len(labels.a), np.float32)).take(labels.is_match)
+    settled, kinds = None, [None, None]
+    if task.rules:
+        settled, kinds = settled_clusters(task, labels), np.split(alike_under_rules(task), [a_count])
+        allowed = "many_to_many" if options.relation == "auto" else relation
+        for codes in joining_codes(task, labels):
+            groups = np.where(codes < 0, -1, distinct_rows([codes, settled.leader], len(codes)))
+            sides = (Members.of(side, len(codes)) for side in _open(np.split(groups, [a_count]), known, allowed))
+            every = np.arange(len(codes), dtype=np.int32)
+            known = concatenate(known, _choose(Scored(every, every, np.ones(len(every), np.float32)), allowed, method, *sides))
+    a, b = (
+        Units.of(records, marked(len(records), rows[~labels.is_match]), own)  # a row with a non-match stands alone
+        for records, rows, own in zip(_open([task.a_records, task.b_records], known, relation), labels, kinds, strict=False)
+    )
     edges = expand(edges, a.by_record(task.a_count), b.by_record(task.b_count), _MANY_LABELLED_COPIES)
     refused = labelled_as(False, edges.pairs, Labels(a.of_row[labels.a], b.of_row[labels.b], labels.is_match), False)
-    chosen = _choose(edges.take(~refused), relation, method, a.rows(), b.rows())
-    known = Scored(labels.a, labels.b, np.ones(len(labels.a), np.float32)).take(labels.is_match)
-    return _cut_chains(distinct(concatenate(known, chosen)), labels, len(task.a_records), len(task.b_records))
+    a_rows, b_rows = a.rows(), b.rows()
+    refused |= ruled_as(False, task, Pairs(a_rows.nth(edges.a), b_rows.nth(edges.b)))
+    links = distinct(concatenate(known, _choose(edges.take(~refused), relation, method, a_rows, b_rows)))
+    if settled is not None:
+        links = best_first(links)
+        links = in_order(links.take(settled.join(row_pairs(task, links.a, links.b)) < 0))
+    return _cut_chains(links, labels, a_count, len(task.b_records)) if len(labels.a) else links
 
 
-def _open_units(records: Ints, rows: Ints, labels: Labels, one_link: bool) -> Units:
-    """One side's rows, less those whose only link a label has taken. A row with a non-match stands alone."""
-    if one_link:
-        records = np.where(marked(len(records), rows[labels.is_match]), np.int32(-1), records)
-    return Units.of(records, apart=marked(len(records), rows[~labels.is_match]))
+def _open(sides: list[Ints], known: Scored, relation: Relation) -> list[Ints]:
+    """Both tables' numbers by row, with -1 for the rows whose only link is taken."""
+    has_one = relation.endswith("to_one"), relation.startswith("one_to")
+    return [
+        np.where(marked(len(numbers), rows) & is_limited, np.int32(-1), numbers)
+        for numbers, rows, is_limited in zip(sides, known.pairs, has_one, strict=True)
+    ]
 
 
 def _cut_chains(links: Scored, labels: Labels, a_count: int, b_count: int) -> Scored:

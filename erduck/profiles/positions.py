@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from erduck.arrays import text_scalar, to_numpy
 from erduck.compiled import subroutine
 
-METRES_PER_DEGREE = 111_195.0
+EARTH_RADIUS = 6_371_009.0  # metres
+METRES_PER_DEGREE = EARTH_RADIUS * np.pi / 180
 
 _DEGREES = r"([-+]?\d{1,3}(?:\.\d+)?)"
 _WKT = rf"^(?:srid=\d+;)? ?point ?z? ?\(? ?{_DEGREES} {_DEGREES}(?: [-\d.]+)? ?\)?$"
@@ -33,6 +34,12 @@ def read_degrees(texts: pa.Array) -> tuple[NDArray[np.float64], NDArray[np.float
     parts = pc.extract_regex(texts, r"^\+?(?P<north>-?\d+(?:\.\d+)?) \+?(?P<east>-?\d+(?:\.\d+)?)$")
     north, east = (to_numpy(pc.coalesce(part.cast(pa.large_string()), text_scalar("nan")), np.float64) for part in parts.flatten())
     return north, east
+
+
+def in_space(north: NDArray, east: NDArray) -> NDArray[np.float64]:
+    """Position by axis, in metres from the Earth's centre."""
+    north, east = np.radians(north), np.radians(east)
+    return EARTH_RADIUS * np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], axis=1)
 
 
 @subroutine

@@ -49,7 +49,8 @@ def prepare(a: Table, b: Table | None, options: Options) -> Task:
     in_chunks(fill, len(firsts), 30_000)
     values = pa.concat_arrays([text_array([]), *(field.values for field in merged)])
     a_groups, b_groups = (row_groups[spans[side]][sides[side][1]] for side in (0, -1))
-    fields = _uniquely_named([field.field for field in merged])
+    names = unique_names([field.field.name for field in merged], set())
+    fields = [field.field._replace(name=name) for field, name in zip(merged, names, strict=True)]
     return Task(b is None, fields, ignored, values, starts, cells, sides[0][0], sides[-1][0], a_groups, b_groups)
 
 
@@ -71,7 +72,7 @@ def _field_groups(tables: list[Table], options: Options) -> tuple[list[Group], l
         ignored += [Ignored(side, name, "it is binary") for name, kind in table.types.items() if is_binary(kind)]
         others = read[1 - number] if len(read) == 2 else []
         reasons = [
-            None if column.source.lower() in named and len(column.values) else why
+            None if not named.isdisjoint(map(str.lower, column.sources)) and len(column.values) else why
             for column, why in zip(columns, reasons_to_ignore(columns, others), strict=True)
         ]
         if all(reasons):  # such a column is then what the user wants compared
@@ -100,7 +101,8 @@ def _field_groups(tables: list[Table], options: Options) -> tuple[list[Group], l
 def named_columns(options: Options) -> set[str]:
     """The columns that the user asked to have compared, in lower case. They are never left out."""
     aligned = [name for pair in (options.align or {}).items() for name in pair]
-    return {name.lower() for name in [*aligned, *(options.columns or ()), *(options.kinds or ())]}
+    ruled = [name for _, name in options.rule_columns()]
+    return {name.lower() for name in [*aligned, *ruled, *(options.columns or ()), *(options.kinds or ())]}
 
 
 def declared_kinds(options: Options) -> dict[str, Kind]:
@@ -143,6 +145,7 @@ def without_fields(task: Task, dropped: Flags, reason: str) -> Task:
         renumber(task.b_records, sides[-1][0]),
         task.a_groups[sides[0][1]],
         task.b_groups[sides[-1][1]],
+        task.rules,
     )
 
 
@@ -150,7 +153,7 @@ def _merge(group: Group, sizes: list[int]) -> _Merged:
     """One dictionary for a field's values on both sides."""
     sides = [joined(columns) if columns else None for columns in group[: len(sizes)]]
     present = [column for column in sides if column]
-    codes, values = _common_codes(sides, sizes)
+    codes, values = common_codes(sides, sizes)
     kinds = {column.kind for column in present}
     precedence: tuple[Kind, ...] = ("aliases", "text", "position", "date", "quantity", "code")
     a_names, b_names = (tuple(name for column in columns for name in column.names) for columns in group)
@@ -158,7 +161,7 @@ def _merge(group: Group, sizes: list[int]) -> _Merged:
     return _Merged(Field(present[0].name, a_names, b_names if len(sizes) == 2 else a_names, kind), codes, values)
 
 
-def _common_codes(sides: list[Column | None], sizes: list[int]) -> tuple[Ints, pa.Array]:
+def common_codes(sides: list[Column | None], sizes: list[int]) -> tuple[Ints, pa.Array]:
     if len(sides) == 1 and sides[0]:
         return sides[0].codes, sides[0].values
     common, values = encode(pa.concat_arrays([column.values for column in sides if column]))
@@ -174,16 +177,14 @@ def _by_content(merged: _Merged) -> tuple[int, int, int, str]:
     return -len(merged.values), -merged.values.nbytes, int((merged.codes < 0).sum()), merged.field.name.lower()
 
 
-def _uniquely_named(fields: list[Field]) -> list[Field]:
-    taken: set[str] = set()
-    named = []
-    for field in fields:
-        name = field.name
+def unique_names(names: list[str], taken: set[str]) -> list[str]:
+    unique = []
+    for name in names:
         while name in taken:
             name += "_"
         taken.add(name)
-        named.append(field._replace(name=name))
-    return named
+        unique.append(name)
+    return unique
 
 
 def exact_groups(tables: list[Table], groups: list[Group], options: Options) -> Ints:
@@ -194,8 +195,8 @@ def exact_groups(tables: list[Table], groups: list[Group], options: Options) -> 
         columns = [read_exactly(*place) for place in zip(tables, _twins(name, tables, groups, options), strict=True)]
         if len(columns) == 2:
             columns = [side[0] for side in settle_readings(columns[:1], columns[1:])]
-        codes.append(_common_codes([*columns], sizes)[0])
-    return _distinct_rows(codes, sum(sizes)) if codes else np.zeros(sum(sizes), np.int32)
+        codes.append(common_codes([*columns], sizes)[0])
+    return distinct_rows(codes, sum(sizes)) if codes else np.zeros(sum(sizes), np.int32)
 
 
 def _twins(name: str, tables: list[Table], groups: list[Group], options: Options) -> list[str]:
@@ -214,7 +215,7 @@ def _twins(name: str, tables: list[Table], groups: list[Group], options: Options
     )
 
 
-def _distinct_rows(codes: list[Ints], count: int) -> Ints:
+def distinct_rows(codes: list[Ints], count: int) -> Ints:
     """Equal numbers for rows with equal codes, in order of appearance."""
     hashes = np.zeros(count, np.uint64)
     for column in codes:
@@ -240,7 +241,7 @@ def _collapse(codes: list[Ints], groups: Ints) -> tuple[Ints, Ints]:
     has_evidence = np.zeros(len(groups), np.bool_)
     for column in codes:
         has_evidence |= column >= 0
-    distinct = _distinct_rows([*codes, groups], len(groups))
+    distinct = distinct_rows([*codes, groups], len(groups))
     firsts = _first_appearances(distinct)
     kept = has_evidence[firsts]
     return renumber(distinct, np.where(kept, np.cumsum(kept) - 1, -1)), firsts[kept]

@@ -76,6 +76,7 @@ def magnitudes(texts: pa.Array, kind: Kind) -> NDArray[np.float64]:
     numbers = to_numpy(pc.replace_substring(valid, " ", "."), np.float64, missing=np.nan)
     if kind != "date":
         return numbers
-    day, clock = np.floor(numbers), numbers % 1 * 1e6
-    seconds = clock // 10000 * 3600 + clock // 100 % 100 * 60 + clock % 100
-    return day // 10000 * 365.25 + day // 100 % 100 * 30.44 + day % 100 + seconds / 86400
+    day, clock = np.nan_to_num(numbers, nan=19700101).astype(np.int64), numbers % 1 * 1e6
+    month = ((day // 10000 - 1970) * 12 + day // 100 % 100 - 1).astype("datetime64[M]")
+    seconds = np.round(clock) // 10000 * 3600 + np.round(clock) // 100 % 100 * 60 + np.round(clock) % 100
+    return month.astype("datetime64[D]").astype(np.int64) + day % 100 - 1 + seconds / 86400

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from erduck.arrays import take
 from erduck.profiles.spelling import Kind
@@ -28,6 +29,22 @@ class Ignored(NamedTuple):
     reason: str
 
 
+class Rule(NamedTuple):
+    """One of the user's rules. Its rows are a's, and then b's."""
+
+    option: str
+    column: str
+    codes: Ints  # each row's position in `values`, or -1
+    values: pa.Array
+    points: NDArray[np.float64] | None = None  # with `limit`, as in a clustering's Constraint
+    limit: float = 0
+
+    @property
+    def joins(self) -> bool:
+        """Whether it says that rows match. The others say that rows do not."""
+        return self.option in ("identify", "columns")
+
+
 @dataclass(frozen=True)
 class Task:
     """A record stands for all of a table's rows that are equal after cleaning. Each side numbers its own from 0."""
@@ -42,6 +59,7 @@ class Task:
     b_records: Ints
     a_groups: Ints  # each record's values in the `exact` columns, as a number
     b_groups: Ints
+    rules: tuple[Rule, ...] = ()
 
     @property
     def a_count(self) -> int:

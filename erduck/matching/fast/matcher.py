@@ -40,7 +40,12 @@ class FastMatcher:
             space = Workspace(without_fields(task, idle, NOT_IDENTIFYING), options)
             fields = fit_fields(weights.pair, space)
         self.task, self._space, self._fields = space.task, space, fields
-        judged = judge_candidates(fields, space)
+        judged, self._meaning = judge_candidates(fields, space), None
+        if options.semantic:
+            from erduck.matching.fast.meaning import Meaning
+
+            self._meaning = Meaning(space, fields.network, judged, options)
+            judged = self._meaning.added(self._meaning.candidates)
         hopeful, logits = judged.logit > HOPELESS, judged.logit.clip(-WIDEST_LOGIT, WIDEST_LOGIT)
         self._turns, scores = zip(*turns_in_context(weights.context, space, judged.take(hopeful)), strict=True)
         logits[hopeful] = scores[-1]
@@ -50,7 +55,7 @@ class FastMatcher:
         return self._candidates
 
     def score(self, pairs: Pairs) -> Floats:
-        return sigmoid(self._in_context(judge(self._fields.network, self._space.comparer, self._positions(pairs))))
+        return sigmoid(self._in_context(self._judged(pairs)))
 
     def relation(self) -> Relation:
         return self._relation
@@ -66,12 +71,12 @@ class FastMatcher:
             return np.where(fields[:, :, F.both], alike / 255, np.nan).astype(np.float32), logits[:, None] - by_others
 
         similarity, effect = map(np.concatenate, zip(*in_chunks(part, len(pairs.a), comparer.chunk), strict=True))
-        judged = judge(self._fields.network, comparer, positions)
+        judged = self._judged(pairs)
         return Explanation(similarity, effect, judged.logit - effect.sum(axis=1), self._in_context(judged) - judged.logit)
 
     def traits(self, pairs: Pairs) -> Floats:
         """Pair by feature: what the context network has to go on."""
-        judged = judge(self._fields.network, self._space.comparer, self._positions(pairs))
+        judged = self._judged(pairs)
         ends, own = self._turns[0].context.describe(judged, judged.logit)
         return np.hstack([ends.sum(axis=1), own])
 
@@ -89,6 +94,10 @@ class FastMatcher:
 
     def _positions(self, pairs: Pairs) -> Pairs:
         return lower_first(pairs.a.astype(np.int32), (pairs.b + self.task.b_start).astype(np.int32))
+
+    def _judged(self, pairs: Pairs) -> Judged:
+        judged = judge(self._fields.network, self._space.comparer, self._positions(pairs))
+        return self._meaning.added(judged) if self._meaning else judged
 
     def _in_context(self, judged: Judged) -> Floats:
         scores = judged.logit

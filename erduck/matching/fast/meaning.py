@@ -1,45 +1,44 @@
-"""The extra round of `semantic := true`: SBERT neighbours join the pairs, and a network weighs SBERT's cosine."""
+"""`semantic := true`: SBERT neighbours join the candidates, and SBERT's cosine adds to each pair's logit."""
 
 import numpy as np
 
-from erduck.matching.fast.context import best_of
-from erduck.matching.fast.rounds import Rounds, Step
-from erduck.matching.fast.sheet import Sheet
+from erduck.clustering.graph import pair_keys
+from erduck.matching.fast.compare import WHOLE
+from erduck.matching.fast.context import HOPELESS, Judged
+from erduck.matching.fast.model import judge, joined
+from erduck.matching.fast.neighbours import Neighbours
+from erduck.matching.fast.network import Fitted
+from erduck.matching.fast.workspace import Workspace
+from erduck.options import Options
 from erduck.selection.semantic import SemanticIndex
-from erduck.tables import Floats
+from erduck.tables import Floats, Pairs
 
 _NEIGHBOURS = 5
-_SYNONYM_COSINE, _CLEAR_LEAD = 0.7, 0.65
-_FEATURES = {"odds": 1, "cosine": 1, "closest": 1, "synonym": 1, "cosine_lead_first": 1, "cosine_lead_second": 1}
+_GAIN = 6.0  # logit per unit of cosine beyond what the pair's spelling would give
+# No training task has synonyms or translations, so these are set by hand: the cosine at which such a pair is an even
+# bet, its logit per unit of cosine, and the lead over every other pair of its records that it needs.
+_SYNONYM_COSINE, _SYNONYM_GAIN, _CLEAR_LEAD = 0.6, 15.0, 0.13
 
 
-def semantic_step(rounds: Rounds, index: SemanticIndex, k: int | None = None) -> Step:
-    """The step that follows the last of the usual ones."""
-    space = rounds.space
-    rounds.admit(space.positions(index.neighbours(k or _NEIGHBOURS)))
+class Meaning:
+    def __init__(self, space: Workspace, network: Fitted, judged: Judged, options: Options) -> None:
+        self._index, self._b_start = SemanticIndex(space.task, options), np.int32(space.task.b_start)
+        near = self._index.neighbours(options.k or _NEIGHBOURS)
+        near = Pairs(near.a.astype(np.int32), near.b.astype(np.int32) + self._b_start)
+        new = near.take(~np.isin(pair_keys(*near), pair_keys(*judged.pairs)))
+        self.candidates = joined([judged, judge(network, space.comparer, new)])
+        cosines, spelled = self._cosines(self.candidates), self.candidates.whole[:, WHOLE.similarity]
+        lists = Neighbours.of(len(space.task.cells), self.candidates.pairs, cosines)
+        self._best, self._second = (lists.nth(rank, cosines, 0) for rank in range(2))
+        self._line = np.linalg.lstsq(np.stack([spelled, np.ones(len(spelled))], axis=1), cosines)[0]
 
-    def cosine(sheet: Sheet) -> Floats:
-        return index.cosine(space.records(sheet.pairs))
+    def added(self, judged: Judged) -> Judged:
+        cosines, spelled = self._cosines(judged), judged.whole[:, WHOLE.similarity]
+        logits = judged.logit + _GAIN * (cosines - self._line[0] * spelled - self._line[1]) * (judged.a != judged.b)
+        competitors = [np.where(cosines >= self._best[end], self._second[end], self._best[end]) for end in judged.pairs]
+        is_synonym = (cosines - np.maximum(*competitors) > _CLEAR_LEAD) & (spelled < 0.5)
+        floor = np.where(is_synonym, _SYNONYM_GAIN * (cosines - _SYNONYM_COSINE), 2 * HOPELESS)
+        return judged._replace(logit=np.maximum(logits, floor).astype(np.float32))
 
-    context = rounds.context_step("semantic", any_lift=True)  # a synonym's spelling says nothing for it
-    best = best_of(rounds.sheet, cosine(rounds.sheet), len(space.task.cells), 0)
-    usual = float(np.median(best.second[space.sides[0]])) if len(rounds.sheet.x) else 0.5  # of a runner-up
-
-    def features(sheet: Sheet) -> Floats:
-        own = cosine(sheet)
-        leads = np.tanh(6 * (own - [best.rival(sheet.x, sheet.y), best.rival(sheet.y, sheet.x)]))
-        if space.task.within:
-            leads.sort(axis=0)
-        closeness = np.clip((own - usual) / (1.05 - usual), -2, 1)
-        synonym = np.maximum(leads, 0).prod(axis=0) * np.maximum(own - sheet.comparison.likeness(), 0) * 3
-        return np.vstack([context.features(sheet), sheet.odds / 4, own, closeness, synonym, leads])
-
-    def settle(sheet: Sheet, odds: Floats, features: Floats) -> Sheet:
-        own, leads = features[-5], features[-2:]
-        # Few lessons hold synonyms or translations, so the network cannot be left to find them.
-        is_synonym = (leads.min(axis=0) > _CLEAR_LEAD) & (sheet.comparison.likeness() < 0.5)
-        odds = np.where(is_synonym, np.maximum(odds, 8 * (own - _SYNONYM_COSINE)), odds)
-        # Within one table meaning only adds: the rivals that it brings are often matches themselves.
-        return context.settle(sheet, np.maximum(odds, sheet.odds) if space.task.within else odds, features)
-
-    return Step(context.name, context.signs | _FEATURES, features, settle)
+    def _cosines(self, judged: Judged) -> Floats:
+        return self._index.cosine(Pairs(judged.a, judged.b - self._b_start))

@@ -66,7 +66,7 @@ def judge(network: Fitted, comparer: Comparer, pairs: Pairs, least: float = -np.
         judged = _judged(some, network.logits(compared.fields), compared)
         return judged.take(judged.logit > least)
 
-    return _joined(in_chunks(part, len(pairs.a), comparer.chunk))
+    return joined(in_chunks(part, len(pairs.a), comparer.chunk))
 
 
 def judge_candidates(fields: Pass, space: Workspace) -> Judged:
@@ -78,10 +78,10 @@ def judge_candidates(fields: Pass, space: Workspace) -> Judged:
     doubtful = np.sort(found.score[space.sampled][fields.logits > _DOUBTFUL])
     rest = found.score >= (doubtful[int(_LOST_SHARE * len(doubtful))] * len(doubtful) / (len(doubtful) + 200) if len(doubtful) else 0)
     rest[space.sampled] = False
-    judged = _joined([sampled.take(sampled.logit > HOPELESS), judge(fields.network, space.comparer, found.take(rest).pairs, HOPELESS)])
+    judged = joined([sampled.take(sampled.logit > HOPELESS), judge(fields.network, space.comparer, found.take(rest).pairs, HOPELESS)])
     for turn in range(_WIDENINGS * space.task.within):
         further = further_pairs(len(space.task.cells), judged.pairs, judged.logit, turn)
-        judged = _joined([judged, judge(fields.network, space.comparer, further)])
+        judged = joined([judged, judge(fields.network, space.comparer, further)])
     return judged
 
 
@@ -100,5 +100,5 @@ def _judged(pairs: Pairs, logits: Floats, compared: Comparisons) -> Judged:
     return Judged(pairs.a, pairs.b, logits, compared.whole, compared.unshared)
 
 
-def _joined(parts: list[Judged]) -> Judged:
+def joined(parts: list[Judged]) -> Judged:
     return Judged(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,0 +1,121 @@
+"""Reads the rules that the user gave, as a value for each row."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from erduck.arrays import take
+from erduck.errors import ErduckError
+from erduck.options import Options
+from erduck.profiles.alignment import settle_readings
+from erduck.profiles.columns import Column, joined, read_columns
+from erduck.profiles.composites import with_composites
+from erduck.profiles.positions import EARTH_RADIUS, in_space, read_degrees
+from erduck.profiles.preparation import common_codes, declared_kinds, distinct_rows, without_fields
+from erduck.profiles.spelling import magnitudes
+from erduck.profiles.task import Field, Rule, Task
+from erduck.tables import Table
+
+_ROUNDING = 1e-9  # 0.4 - 0.1 is a little more than 0.3
+_CONTRADICTIONS = [("once_per", "agree"), ("once_per", "identify"), ("once_per", "exact")]
+
+
+def with_rules(tables: list[Table], task: Task, options: Options) -> Task:
+    """The task with its rules, and without the `once_per` columns, in which matches are known to differ."""
+    if not options.rule_columns() and not options.columns:
+        return task
+    named = [*options.rule_columns(), *(("exact", name) for name in options.exact or ())]
+    places = {name: _names_in(tables, task.fields, options, option, name) for option, name in named}
+    for (one, name), (other, other_name) in product(named, named):
+        if (one, other) in _CONTRADICTIONS and places[name] == places[other_name]:
+            raise ErduckError(
+                f"{one} := ['{name}'] contradicts {other} := ['{other_name}']: "
+                "an entity's rows cannot both differ and agree in a column. Remove one of them."
+            )
+    rules = [_rule(option, name, tables, places[name], options) for option, name in options.rule_columns()]
+    varying = {column for option, name in named if option == "once_per" for side in places[name] for column in side}
+    varies = np.array([varying.issuperset(field.a_columns + field.b_columns) for field in task.fields], np.bool_)
+    if varies.any() and not varies.all():
+        task = without_fields(task, varies, "once_per says that an entity's rows differ in it")
+    if options.columns:
+        rules.append(_equal_rows(task))
+    if options.exact:  # rows of different groups are never one
+        sides = [(task.a_records, task.a_groups), (task.b_records, task.b_groups)][: len(tables)]
+        groups = np.concatenate([np.append(groups, -1)[records] for records, groups in sides]).astype(np.int32)
+        rules = [_in_groups(rule, groups) if rule.joins else rule for rule in rules]
+    return replace(task, rules=tuple(rules))
+
+
+def _names_in(tables: list[Table], fields: list[Field], options: Options, option: str, name: str) -> list[tuple[str, ...]]:
+    """A column's names in each table: the same, or those of the columns that it is compared with."""
+    known = [{column.lower(): column for column in table.with_others().columns.column_names} for table in tables]
+    for own, field in product(range(len(tables)), fields):  # the parts of nested columns
+        known[own] |= {column.lower(): column for column in field[1 + own]}
+    twins = [((a,), (b,)) for a, b in (options.align or {}).items()] + [((name,), (name,))]
+    twins += [(field.a_columns, field.b_columns) for field in fields if field.a_columns and field.b_columns]
+    for twin in twins:
+        lowered = [[column.lower() for column in side] for side in twin]
+        if any(name.lower() in side for side in lowered) and all(set(side) <= own.keys() for side, own in zip(lowered, known, strict=False)):
+            return [tuple(own[column] for column in side) for side, own in zip(lowered, known, strict=False)]
+    found = [(own[name.lower()],) if name.lower() in own else () for own in known]
+    if option == "once_per" and any(found):
+        return found
+    lacking = tables[found.index(())]
+    advice = "If it has another name there, give both with align :=." if any(found) else f"Its columns are: {', '.join([*known[0].values()][:30])}."
+    raise ErduckError(f"{option} := names the column '{name}', which '{lacking.name}' does not have. {advice}")
+
+
+def _rule(option: str, name: str, tables: list[Table], places: list[tuple[str, ...]], options: Options) -> Rule:
+    sides = [_column(table, names, options, option == "near") for table, names in zip(tables, places, strict=True)]
+    if len(sides) == 2 and sides[0] and sides[1]:
+        sides = [side[0] for side in settle_readings([sides[0]], [sides[1]])]
+    if option != "near":  # people space a number as they like
+        sides = [side and side.rewritten(pc.replace_substring(side.values, " ", "")) for side in sides]
+    codes, values = common_codes(sides, [*map(len, tables)])
+    if option != "near":
+        return Rule(option, name, codes, values, np.where(codes < 0, np.nan, codes)[:, None], -1 if option == "once_per" else 0)
+    kinds, limit = {side.kind for side in sides if side and len(side.values)}, float((options.near or {})[name])
+    if kinds == {"position"}:
+        points = in_space(*read_degrees(take(values, codes)))
+        return Rule(option, name, codes, values, points, 2 * EARTH_RADIUS * np.sin(min(limit / EARTH_RADIUS, np.pi) / 2))
+    if not (kinds == {"date"} or kinds <= {"code", "quantity"}):
+        raise ErduckError(
+            f"near := needs numbers, dates or coordinates, but '{name}' was read as {' and '.join(sorted(kinds))}. "
+            "Cast the column, or say what it holds with kinds :=."
+        )
+    points = np.append(magnitudes(values, "date" if "date" in kinds else "code"), np.nan)[codes]
+    return Rule(option, name, codes, values, points[:, None], limit * (1 + _ROUNDING))
+
+
+def _column(table: Table, names: tuple[str, ...], options: Options, as_whole: bool) -> Column | None:
+    """With `as_whole`, a part of a position or of a date stands for all of it."""
+    whole, kinds = table.with_others(), declared_kinds(options)
+    if not as_whole:
+        sources = [c for c in whole.columns.column_names if any(f"{name}.".startswith(f"{c}.") for name in names)]
+        whole = replace(whole, columns=whole.columns.select(sources))
+    columns = read_columns(whole, kinds)
+    if as_whole:
+        columns = with_composites(columns, kinds)
+    chosen = {c.name: c for name in names for c in columns if name in c.names or name in c.sources}
+    placed = [column for column in chosen.values() if column.kind == "position"]
+    return joined(placed[:1] or [*chosen.values()]) if chosen else None
+
+
+def _equal_rows(task: Task) -> Rule:
+    """What `columns :=` promises. A row with a gap is left to the matcher, since NULL equals nothing."""
+    shared = [number for number, field in enumerate(task.fields) if field.a_columns and field.b_columns]
+    cells = task.cells[:, shared]
+    codes = np.where((cells >= 0).all(axis=1) & bool(shared), distinct_rows([*np.ascontiguousarray(cells.T)], len(cells)), -1)
+    rows = [np.append(codes[side], -1)[records] for side, records in zip(task.sides, (task.a_records, task.b_records), strict=False)]
+    return Rule("columns", "", np.concatenate(rows).astype(np.int32), pa.nulls(0, pa.large_string()))
+
+
+def _in_groups(rule: Rule, groups: NDArray) -> Rule:
+    codes = np.where((rule.codes < 0) | (groups < 0), -1, distinct_rows([rule.codes, groups], len(groups))).astype(np.int32)
+    value_of = np.full(len(codes) + 1, -1)
+    value_of[codes] = rule.codes if len(rule.values) else -1
+    return rule._replace(codes=codes, values=take(rule.values, value_of[:-1]))
