@@ -5,36 +5,54 @@ MODELS is what `python -m training DATA --leave-out MODELS` writes. docs/accurac
 
 import argparse
 import csv
-import tempfile
+import multiprocessing
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import calibration
-from benchmarks.speed.measure import Bench, python_query, run
+from benchmarks import baselines, calibration
 from erduck.matching.fast.matcher import FastMatcher
-from erduck.matching.fast.network import Model, load_model
+from erduck.matching.fast.network import Weights, load_weights
 from erduck.options import Options
 from erduck.pipeline import find_entities, find_links
 from erduck.profiles import prepare
+from erduck.runtime import Run, running
 from erduck.tables import Pairs
-from training.tasks import Labelled, first_rows, read_task, task_folders
-from training.variants import sparse
+from training import reshaping
+from training.tasks import Labelled, Quality, family_of, first_rows, read_task, task_folders
 
 THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
+# Every third of the families that came after 0.1.0, in order of their names' CRC-32. Never look at their rows.
+SEALED = "airports alaska_monitors alaska_notebooks aminer baseball cohen_birds dutch_towns power_plants_europe rldata".split()
+_QUERY_DRAWS = 10
+
+Figures = dict[str, float]
 
 
 class Fitted:
-    def __init__(self, truth: Labelled, model: Model, semantic: bool = False) -> None:
-        self.truth, self.task = truth, prepare(truth.a, truth.b, Options())
-        self.matcher = FastMatcher(self.task, Options(semantic=semantic), model)
+    def __init__(self, truth: Labelled, weights: Weights, semantic: bool = False) -> None:
+        self.truth = truth
+        self.matcher = FastMatcher(prepare(truth.a, truth.b, Options()), Options(semantic=semantic), weights)
+        self.task = self.matcher.task
 
-    def f1(self, threshold: float = Options.threshold) -> float:
-        arguments = self.task, self.matcher, Options(threshold=threshold)
+    def links(self, threshold: float = Options.threshold) -> Pairs:
+        return find_links(self.task, self.matcher, Options(threshold=threshold)).pairs
+
+    def quality(self, threshold: float = Options.threshold) -> Quality:
         if self.task.within:
-            return self.truth.cluster_f1(find_entities(*arguments).entity_id)
-        return self.truth.link_f1(find_links(*arguments).pairs)
+            return self.truth.cluster_quality(find_entities(self.task, self.matcher, Options(threshold=threshold)).entity_id)
+        return self.truth.link_quality(self.links(threshold))
+
+    def candidate_recall(self) -> float:
+        """Of the search alone. Within one table, clustering joins many pairs that were never candidates."""
+        pairs = self.matcher.searched()
+        if self.task.within:
+            copied = np.flatnonzero(self.task.copies > 1).astype(np.int32)
+            pairs = Pairs(np.append(pairs.a, copied), np.append(pairs.b, copied))
+        return 100 * self.truth.true_rows(self.task, pairs).sum() / self.truth.match_count()
 
     def matches(self) -> calibration.Matches:
         """The links or, within one table, the pairs that reach the threshold."""
@@ -46,6 +64,68 @@ class Fitted:
         return found.score, self.truth.is_match(Pairs(rows[found.a], rows[found.b]))
 
 
+def whole(truth: Labelled, weights: Weights) -> Figures:
+    fitted = Fitted(truth, weights)
+    return dict(zip(("F1", "precision", "recall"), fitted.quality(), strict=True)) | {
+        "candidate recall": fitted.candidate_recall(),
+        "best threshold": max(fitted.quality(threshold).f1 for threshold in THRESHOLDS),
+        "exact join": baselines.exact_join(truth, prepare(truth.a, truth.b, Options())),
+        "TF-IDF": baselines.mutual_best(truth),
+    }
+
+
+def reshaped(truth: Labelled, weights: Weights) -> Figures:
+    shapes = {
+        "F1": lambda task, _: task,
+        "opaque names": lambda task, _: reshaping.with_opaque_names(task),
+        "noise columns": reshaping.with_noise_columns,
+        "a tenth of the matches": lambda task, rng: reshaping.with_fewer_matches(task, 0.1, rng),
+        "repeats": reshaping.with_repeats,
+    }
+    seed = sum(truth.name.encode())
+    return {name: Fitted(shape(truth, np.random.default_rng(seed)), weights).quality().f1 for name, shape in shapes.items()}
+
+
+def buried(truth: Labelled, weights: Weights) -> Figures:
+    among_others = reshaping.buried(truth, np.random.default_rng(0))
+    return {"F1": Fitted(truth, weights).quality().f1, "buried": Fitted(among_others, weights).quality().f1}
+
+
+def few_queries(truth: Labelled, weights: Weights) -> Figures:
+    """Ten draws of five rows of the smaller table, beside the same rows' F1 within the whole task."""
+    if truth.b is None:
+        return {}
+    truth = reshaping.swapped(truth) if len(truth.b) < len(truth.a) else truth
+    assert truth.b is not None and truth.matches is not None
+    drawn, counts = np.random.default_rng(0).permutation(len(truth.a))[: 5 * _QUERY_DRAWS], np.zeros(3, np.int64)
+    for rows in np.sort(drawn.reshape(-1, 5)):
+        few = reshaping.of_rows(truth, np.append(rows, len(truth.a) + np.arange(len(truth.b))))
+        links = Fitted(few, weights).links()
+        counts += few.is_match(links).sum(), len(links.a), few.match_count()
+    links = Fitted(truth, weights).links()
+    links = links.take(np.isin(links.a, drawn))
+    in_whole = Quality.of(truth.is_match(links).sum(), len(links.a), counts[2])
+    return {"F1 of those rows": in_whole.f1, "five query rows": Quality.of(*counts).f1}
+
+
+def semantic(truth: Labelled, weights: Weights) -> Figures:
+    if truth.b is None or truth.a.columns.num_columns > 1:
+        return {}
+    return {"F1": Fitted(truth, weights).quality().f1, "semantic": Fitted(truth, weights, semantic=True).quality().f1}
+
+
+def scores(truth: Labelled, weights: Weights) -> list[calibration.Matches]:
+    return [Fitted(task, weights).matches() for task in (truth, reshaping.with_fewer_matches(truth, 0.1, np.random.default_rng(0)))]
+
+
+MEASURES = {measure.__name__: measure for measure in (whole, reshaped, few_queries, buried, semantic, scores)}
+
+
+def measured(measure: Callable[[Labelled, Weights], object], models: Path, folder: Path) -> object:
+    with running(Run(threads=1)):
+        return measure(read_task(folder), load_weights(models / f"{family_of(folder)}.npz"))
+
+
 def best_rivals(results: Path | None) -> dict[str, float]:
     best: dict[str, float] = defaultdict(lambda: np.nan)
     for row in csv.DictReader(results.read_text().splitlines()) if results else []:
@@ -53,48 +133,39 @@ def best_rivals(results: Path | None) -> dict[str, float]:
     return best
 
 
-def print_table(title: str, rows: dict[str, dict[str, float]]) -> None:
+def print_table(title: str, rows: dict[str, Figures]) -> None:
     if rows:
         columns = next(iter(rows.values()))
         means = {column: np.mean([row[column] for row in rows.values()]) for column in columns}
         print(f"\n| {title} | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}")
         for name, row in (rows | {"**mean**": means}).items():
-            cells = (f"{value:,.{0 if column == 'peak MB' else 1}f}" for column, value in row.items())
-            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+            print(f"| {name} | {' | '.join('' if np.isnan(value) else f'{value:.1f}' for value in row.values())} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("models", type=Path)
+    parser.add_argument("--measures", nargs="+", choices=MEASURES, default=[*MEASURES])
+    parser.add_argument("--sealed", action="store_true", help="also the sealed families, which are for milestones only")
     parser.add_argument("--rivals", type=Path, help="a CSV file of other tools' results (task, f1)")
     parser.add_argument("--plot", type=Path, help="write the calibration plot to this SVG file")
-    parser.add_argument("--semantic", action="store_true", help="also try semantic := true on tasks of one column")
     given = parser.parse_args()
-    rivals, tables, matches = best_rivals(given.rivals), defaultdict(dict), defaultdict(list)
-    with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(given.data, Path(scratch))
-        for folder in task_folders(given.data):
-            truth = read_task(folder)
-            weights = given.models / f"{truth.family}.json"
-            model = load_model(weights)
-            whole, thinned = Fitted(truth, model), Fitted(sparse(truth, np.random.default_rng(0)), model)
-            usage = run(python_query(bench.job(folder)), ERDUCK_WEIGHTS=str(weights))
-            tables["dedupe" if truth.b is None else "link"][truth.name] = {
-                "F1": float(bench.f1(folder)),
-                "best rival": rivals[truth.name],
-                "wall s": usage.wall,
-                "peak MB": usage.peak_mb,
-                "sparse F1": thinned.f1(),
-                "sparse, best threshold": max(map(thinned.f1, THRESHOLDS)),
-            }
-            matches["whole tasks"].append(whole.matches())
-            matches["sparse tasks"].append(thinned.matches())
-            if given.semantic and truth.a.columns.num_columns == 1:
-                tables["one column"][truth.name] = {"F1": whole.f1(), "semantic F1": Fitted(truth, model, True).f1()}
-    for title, rows in tables.items():
-        print_table(title, rows)
-    calibration.report(matches, given.plot)
+    folders = [folder for folder in task_folders(given.data) if given.sealed or family_of(folder) not in SEALED]
+    rivals = best_rivals(given.rivals)
+    for name in given.measures:
+        with multiprocessing.Pool() as pool:
+            results = pool.map(partial(measured, MEASURES[name], given.models), folders, 1)
+        if name == "scores":
+            calibration.report(dict(zip(("whole tasks", "a tenth of the matches"), zip(*results, strict=True), strict=True)), given.plot)
+            continue
+        tables: dict[str, dict[str, Figures]] = {"link": {}, "dedupe": {}}
+        for folder, figures in zip(folders, results, strict=True):
+            if figures:
+                figures |= {"best rival": rivals[folder.name]} if name == "whole" else {}
+                tables["link" if (folder / "b.parquet").exists() else "dedupe"][folder.name + " †" * (family_of(folder) in SEALED)] = figures
+        for kind, rows in tables.items():
+            print_table(kind, rows)
 
 
 if __name__ == "__main__":

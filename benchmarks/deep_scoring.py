@@ -57,7 +57,7 @@ def main() -> None:
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         scored = Scored(*matcher.joined, scores)
         fixed = SimpleNamespace(candidates=lambda scored=scored: scored, relation=lambda: "one_to_one")
-        f1 = labelled.link_f1(pipeline.find_links(task, fixed, Options()).pairs)
+        f1 = labelled.link_quality(pipeline.find_links(task, fixed, Options()).pairs).f1
         print(f"{name:22} {wall:6.1f} s wall {cpu:6.1f} s CPU   F1 {f1:.1f}", flush=True)
 
 

@@ -17,7 +17,7 @@ from erduck.clustering.graph import pair_keys
 from erduck.inspection.estimate import estimate
 from erduck.inspection.review import review
 from erduck.matching.fast.matcher import FastMatcher
-from erduck.matching.fast.network import Model, load_model
+from erduck.matching.fast.network import Weights, load_weights
 from erduck.matching.protocol import Matcher
 from erduck.options import Options
 from erduck.pipeline import Previous, find_entities, find_links
@@ -51,9 +51,9 @@ def quality(truth: Labelled, task: Task, matcher: Matcher, labels: Labels | None
     return {"precision": 100 * right / max(found, 1), "recall": 100 * right / true, "F1": 200 * right / (found + true)}
 
 
-def measure_review(truth: Labelled, model: Model) -> Figures:
-    task = prepare(truth.a, truth.b, OPTIONS)
-    first = FastMatcher(task, OPTIONS, model=model)
+def measure_review(truth: Labelled, weights: Weights) -> Figures:
+    first = fitted(truth.a, truth.b, weights)
+    task = first.task
     matcher: Matcher = first
     asked, labels = NO_PAIRS, None
     for _ in range(ROUNDS):
@@ -65,9 +65,9 @@ def measure_review(truth: Labelled, model: Model) -> Figures:
     return {"F1 before": before["F1"], "F1 after": after["F1"], "gain": after["F1"] - before["F1"]}
 
 
-def measure_estimate(truth: Labelled, model: Model) -> Figures:
-    task = prepare(truth.a, truth.b, OPTIONS)
-    matcher = FastMatcher(task, OPTIONS, model=model)
+def measure_estimate(truth: Labelled, weights: Weights) -> Figures:
+    matcher = fitted(truth.a, truth.b, weights)
+    task = matcher.task
     actual, estimated = quality(truth, task, matcher, None), estimate(task, matcher, OPTIONS)._asdict()
     figures = {}
     for name in ("precision", "recall"):
@@ -77,21 +77,20 @@ def measure_estimate(truth: Labelled, model: Model) -> Figures:
     return figures
 
 
-def measure_ids(truth: Labelled, model: Model) -> Figures:
+def measure_ids(truth: Labelled, weights: Weights) -> Figures:
     """The table grows by a tenth."""
     count = len(truth.a)
     old = np.sort(np.random.default_rng(0).permutation(count)[: round(count / 1.1)]).astype(np.int32)
-    before = dedupe(Table("old", truth.a.columns.take(old)), model).entity_id
-    task, previous = prepare(truth.a, None, OPTIONS), Previous(old, before)
-    matcher, figures = FastMatcher(task, OPTIONS, model=model), {}
+    before = dedupe(Table("old", truth.a.columns.take(old)), weights).entity_id
+    matcher, previous, figures = fitted(truth.a, None, weights), Previous(old, before), {}
     for options in (OPTIONS, Options(inertia=0)):
-        after = carry_ids(find_entities(task, matcher, options, None, previous), previous, truth.a).entity_id
+        after = carry_ids(find_entities(matcher.task, matcher, options, None, previous), previous, truth.a).entity_id
         figures[f"ids kept, inertia {options.inertia}"] = 100 * float(np.mean(after[old] == before))
-        figures[f"F1, inertia {options.inertia}"] = truth.cluster_f1(after)
+        figures[f"F1, inertia {options.inertia}"] = truth.cluster_quality(after).f1
     return figures
 
 
-def measure_sources(truth: Labelled, model: Model) -> Figures:
+def measure_sources(truth: Labelled, weights: Weights) -> Figures:
     """The rows are dealt into tables whose columns have other names and another order."""
     rng, columns = np.random.default_rng(0), truth.a.columns
     parts = [np.arange(source, len(columns), SOURCES) for source in range(SOURCES)]
@@ -101,17 +100,21 @@ def measure_sources(truth: Labelled, model: Model) -> Figures:
         names = [f"{'vwxyz'[source] * 3}{100 * source + number}" for number in range(columns.num_columns)]
         tables.append(Table(f"part {source}", shuffled.rename_columns(names)))
     resolved: NDArray = np.empty(len(columns), np.int64)
-    resolved[np.concatenate(parts)] = dedupe(stack(tables), model).entity_id
-    whole = truth.cluster_f1(dedupe(truth.a, model).entity_id)
-    return {"F1 of the whole": whole, "F1 of five sources": truth.cluster_f1(resolved)}
+    resolved[np.concatenate(parts)] = dedupe(stack(tables), weights).entity_id
+    whole = truth.cluster_quality(dedupe(truth.a, weights).entity_id).f1
+    return {"F1 of the whole": whole, "F1 of five sources": truth.cluster_quality(resolved).f1}
 
 
-def dedupe(table: Table, model: Model) -> Entities:
-    task = prepare(table, None, OPTIONS)
-    return find_entities(task, FastMatcher(task, OPTIONS, model=model), OPTIONS)
+def dedupe(table: Table, weights: Weights) -> Entities:
+    matcher = fitted(table, None, weights)
+    return find_entities(matcher.task, matcher, OPTIONS)
 
 
-MEASURES: dict[str, Callable[[Labelled, Model], Figures]] = {
+def fitted(a: Table, b: Table | None, weights: Weights) -> FastMatcher:
+    return FastMatcher(prepare(a, b, OPTIONS), OPTIONS, weights)
+
+
+MEASURES: dict[str, Callable[[Labelled, Weights], Figures]] = {
     "review": measure_review,
     "estimate": measure_estimate,
     "ids": measure_ids,
@@ -124,7 +127,7 @@ def print_table(name: str, tasks: list[Labelled], models: Path) -> None:
     for truth in tasks:
         if truth.b is not None and name in ("ids", "sources"):
             continue
-        figures = MEASURES[name](truth, load_model(models / f"{truth.family}.json"))
+        figures = MEASURES[name](truth, load_weights(models / f"{truth.family}.npz"))
         if not rows:
             print(f"\n| task | {' | '.join(figures)} |\n|---|{'---:|' * len(figures)}")
         rows.append([*figures.values()])

@@ -67,10 +67,10 @@ class Experiment:
         result |= {"train_seconds": trained - started, "score_seconds": time.process_time() - trained}
         for method in ("umc", "ec"):
             links = pipeline.find_links(task, matcher, replace(options, clustering=method))
-            result[method] = self.task.link_f1(links.pairs)
+            result[method] = self.task.link_quality(links.pairs).f1
             # Only this figure is fair to "own labels", which has trained on the even rows of a.
             odd = replace(self.task, matches=_with_a(self.task.matches, parity=1))
-            result[f"{method}_odd_rows"] = odd.link_f1(_with_a(links.pairs, parity=1))
+            result[f"{method}_odd_rows"] = odd.link_quality(_with_a(links.pairs, parity=1)).f1
         return result
 
     def _entries(self, row: str) -> list[library.Entry]:

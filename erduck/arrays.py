@@ -99,6 +99,12 @@ def offsets_of(counts: NDArray) -> Offsets:
     return offsets
 
 
+def spread(counts: NDArray[np.integer]) -> tuple[Offsets, Offsets]:
+    """For counts [2, 1], the owners [0, 0, 1] and the positions [0, 1, 0]."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+
+
 def evenly(count: int, most: int) -> NDArray[np.int64]:
     """At most `most` positions, spread over `range(count)`."""
     taken = min(count, most)

@@ -1,10 +1,10 @@
-"""Trains the fast matcher's two networks.
+"""Trains the fast matcher's networks.
 
-What a network is told about a task depends on its own earlier verdicts. So training keeps running the current network
-over whole tasks, by the code that users run, and learns from the statistics that come out.
+What the network of fields is told about a task depends on its own earlier verdicts. So training keeps running the
+current network over whole tasks, by the code that users run, and learns from the statistics that come out.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from erduck.arrays import sigmoid
 from erduck.matching.fast import features
+from erduck.matching.fast.compare import F
 from erduck.matching.fast.context import HOPELESS, Judged
-from erduck.matching.fast.model import FEATURE_SCALE, PASSES, fit_fields, judge, judge_candidates, next_pass, turns_in_context
+from erduck.matching.fast.model import PASSES, fit_context, fit_fields, joined, judge, judge_candidates, kept_logit, next_pass
 from erduck.matching.fast.network import Network, Weights
 from erduck.runtime import Run, running
 from erduck.tables import Floats, Pairs
@@ -22,22 +23,28 @@ from training.examples import Example, attention
 from training.network import SetNetwork, Sizes, Trainer, batch_of
 
 _TASKS, _PAIRS = 40, 24  # in a batch, and of each task
-_KEPT = 600  # pairs of a task that are kept from one run over it
-_PASS_CHANCES, _TURN_CHANCES = (0.2, 0.25, 0.55), (0.35, 0.65)
-_MATCH_WEIGHT = 1.3  # the F1-best threshold lies below one half
+_KEPT, _KEPT_OF_INVENTED = 240, 100  # pairs from one run over a task
+_PASS_CHANCES = (0, 1, 2, 2)
+_RUNS = 3  # over each task, after the first
 _REFRESH_EVERY = 100  # steps
+_UNDERSTUDIES, _CONTEXT_NETWORKS = 3, 4
+_PAIR_NOISE, _CONTEXT_NOISE = 0.08, 0.12
+_MATCH_WEIGHT = 1.15
+_EVENNESS = 0.5
 
 Rng = np.random.Generator
 
 
-class _Drawn(NamedTuple):
+class Drawn(NamedTuple):
     """Pairs of one task, drawn for their doubt and weighted to stand for all, with what the network was told."""
 
     statistics: Floats
-    members: NDArray
+    members: NDArray[np.float16]
     own: Floats
+    start: Floats
     is_match: Floats
     weights: Floats
+    loss: float  # of the verdicts that they were drawn by
 
 
 def train(examples: list[Example], seed: int, steps: int) -> Weights:
@@ -45,99 +52,144 @@ def train(examples: list[Example], seed: int, steps: int) -> Weights:
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     with running(Run(threads=1)):
-        pair = train_pair(examples, rng, steps)
-        return Weights(pair, train_context(examples, pair, rng, steps // 2))
+        pair, understudies = train_pair(examples, rng, steps)
+        drawn = [context_examples(example, pair, understudies, rng) for example in examples]
+    return Weights(pair, train_context(examples, drawn, rng, steps // 4))
 
 
-def train_pair(examples: list[Example], rng: Rng, steps: int) -> Network:
-    known = [_sample_of(example) for example in examples]
+def train_pair(examples: list[Example], rng: Rng, steps: int) -> tuple[Network, dict[str, Network]]:
+    """The network, and for each real family an understudy that never saw it."""
+    known, shares = [_sample_of(example) for example in examples], attention(examples)
+    trainer = Trainer(_pair_network(), steps)
+    untrained = trainer.averaged.exported()
+    drawn = [_passes(example, own, untrained, 1, rng) for example, own in zip(examples, known, strict=True)]
+    queue = np.concatenate([rng.permutation(len(examples)) for _ in range(_RUNS)])
+    # The first run with a trained network comes early, since until then the later passes have nothing to learn from.
+    due = steps * (0.03 + 0.75 * np.linspace(0, 1, len(queue)) ** 1.8)
 
-    def run(number: int, network: Network | None) -> list[_Drawn]:
-        space, (copied, is_match), last, drawn = examples[number].space, known[number], None, []
-        for _ in range(PASSES if network else 1):
-            last = next_pass(network or untrained, space.profile, space.sample, last)
-            logits = np.append(last.logits, last.network.logits(copied))
-            chosen, weights = _draw(logits if network else 0 * logits - 3, is_match, space.sample.seeds, rng)
-            sampled = chosen < len(last.logits)
-            members = np.concatenate([space.sample.fields[chosen[sampled]], copied[chosen[~sampled] - len(last.logits)]])
-            drawn.append(_Drawn(last.statistics, members, np.zeros((len(chosen), 0), np.float32), is_match[chosen], weights))
-            if rng.random() < 0.3:  # on an unseen task a pass may be off, and the next should recover
-                shift = rng.normal(0, 1.2)
-                last = last._replace(logits=last.logits + np.float32(shift), by_others=last.by_others + np.float32(shift))
-        return drawn
-
-    model = SetNetwork(features.FIELD_STATISTICS, [*features.FIELD.values()], [], Sizes(48, 48, 16, 32), noise=0.1)
-    untrained = model.exported()
-    return _fit(Trainer(model, steps, 1.0), examples, run, _Plan(steps, _PASS_CHANCES, 3, FEATURE_SCALE), rng)
-
-
-def train_context(examples: list[Example], pair: Network, rng: Rng, steps: int) -> Network:
-    known = [_judged(example, pair) for example in examples]
-
-    def run(number: int, network: Network | None) -> list[_Drawn]:
-        space, (judged, is_match), drawn = examples[number].space, known[number], []
-        if rng.random() < 0.5 and not examples[number].truth.family.startswith("invented"):
-            # On a task that it has not seen, the first network is further off than on this one.
-            judged = judged._replace(logit=(judged.logit * rng.lognormal(0, 0.15) + rng.normal(0, 1)).astype(np.float32))
-        hopeful = judged.logit > HOPELESS
-        judged, is_match = judged.take(hopeful), is_match[hopeful]
-        is_pair, earlier = judged.a != judged.b, judged.logit.copy()
-        turns = turns_in_context(network or untrained, space, judged.take(is_pair)) if len(earlier) else ()
-        for turn, scores in turns:
-            later = earlier.copy()
-            later[is_pair], later[~is_pair] = scores, turn.scores(judged.take(~is_pair), earlier[~is_pair])
-            chosen, weights = _draw(later if network else earlier, is_match, len(space.indexed), rng)
-            ends, own = turn.context.describe(judged.take(chosen), earlier[chosen])
-            drawn.append(_Drawn(turn.context.sides, ends, own, is_match[chosen], weights))
-            if not network:
-                break
-            earlier = later
-        return drawn
-
-    model = SetNetwork(len(features.SIDE), [*features.END.values()], [*features.PAIR.values()], Sizes(16, 48, 24, 48), noise=0.1)
-    untrained = model.exported()
-    return _fit(Trainer(model, steps, _MATCH_WEIGHT), examples, run, _Plan(steps, _TURN_CHANCES, 2, 1.0), rng)
-
-
-class _Plan(NamedTuple):
-    steps: int
-    chances: tuple[float, ...]  # of learning from each pass or turn
-    runs: int  # over each task, after the first
-    scale: float
-
-
-def _fit(trainer: Trainer, examples: list[Example], run: Callable[[int, Network | None], list[_Drawn]], plan: _Plan, rng: Rng) -> Network:
-    drawn, shares = [run(number, None) for number in range(len(examples))], attention(examples)
-    queue = np.concatenate([rng.permutation(len(examples)) for _ in range(plan.runs)])
-    # The first run with a network comes early, since the later passes have nothing to learn from until then.
-    due = plan.steps * (0.03 + 0.85 * np.linspace(0, 1, len(queue)) ** 1.8)
-    for start in range(0, plan.steps, _REFRESH_EVERY):
+    def refresh(step: int) -> None:
         network = trainer.averaged.exported()
-        for number in queue[(start - _REFRESH_EVERY < due) & (due <= start)]:
-            drawn[number] = run(number, network)
-        # Tasks are drawn by their loss too, and weighted back, so that few steps go to tasks that are solved.
-        losses = np.array([runs[-1].weights.mean() if runs else 0 for runs in drawn])
-        chances = shares * np.sqrt(losses) / (shares * np.sqrt(losses)).sum()
-        for _ in range(min(_REFRESH_EVERY, plan.steps - start)):
+        for number in queue[(step - _REFRESH_EVERY < due) & (due <= step)]:
+            drawn[number] = _passes(examples[number], known[number], network, PASSES, rng)
+
+    pair, understudies = _fit(trainer, drawn, shares, rng, refresh), {}
+    for unseen in _groups(examples, _UNDERSTUDIES, rng):
+        network = _fit(Trainer(_pair_network(), steps // 5), drawn, _without(unseen, examples, shares), rng)
+        understudies |= dict.fromkeys(unseen, network)
+    return pair, understudies
+
+
+def context_examples(example: Example, pair: Network, understudies: dict[str, Network], rng: Rng) -> list[Drawn]:
+    """The context networks must know how far to trust the first on a task that it has not seen.
+
+    So a real task is also judged by its family's understudy, and a task's logits are shifted at random.
+    """
+    understudy = understudies.get(example.truth.family)
+    judges = [(pair, 1, 0.4)] if understudy is None else [(pair, 1, 1.0), (understudy, 1, 1.0)]
+    drawn = []
+    for network, times, spread in judges:
+        judged, is_match = _judged(example, network)
+        for _ in range(times * round(max(example.weight, 1))):
+            logits = (judged.logit * rng.lognormal(0, spread / 8) + rng.normal(0, spread)).astype(np.float32)
+            hopeful = np.flatnonzero(logits > HOPELESS)
+            if len(hopeful):
+                shifted = judged._replace(logit=logits).take(hopeful)
+                context = fit_context((), example.space, shifted).context
+                chosen, weights, loss = _draw(judged.logit[hopeful], is_match[hopeful], len(example.space.indexed), 2 * _kept(example), rng)
+                ends, own = context.describe(shifted.take(chosen))
+                start, matches = kept_logit(shifted.logit[chosen]), is_match[hopeful[chosen]]
+                drawn.append(Drawn(context.sides, ends.astype(np.float16), own, start, matches, _for_f1(start, matches, weights), loss))
+    return drawn
+
+
+def train_context(examples: list[Example], drawn: list[list[Drawn]], rng: Rng, steps: int) -> tuple[Network, ...]:
+    """Each network misses half of the real families. What one has learned by heart, the others then outvote."""
+    halves = [unseen for _ in range(_CONTEXT_NETWORKS // 2) for unseen in _groups(examples, 2, rng)]
+    sizes, shares = Sizes(16, 32, 16, 32), attention(examples)
+    return tuple(
+        _fit(
+            Trainer(SetNetwork(len(features.SIDE), [0] * len(features.END), [0] * len(features.PAIR), sizes, _CONTEXT_NOISE), steps),
+            drawn, _without(unseen, examples, shares), rng,
+        )
+        for unseen in halves
+    )  # fmt: skip
+
+
+def _pair_network() -> SetNetwork:
+    signs = [*features.FIELD.values()] + [1] * (len(features.SHARES_BELOW) + len(features.RATIOS))
+    return SetNetwork(features.FIELD_STATISTICS, signs, [], Sizes(48, 48, 16, 32), _PAIR_NOISE)
+
+
+def _groups(examples: list[Example], count: int, rng: Rng) -> list[list[str]]:
+    families = rng.permutation(sorted({example.truth.family for example in examples if example.is_real})).tolist()
+    return [families[group::count] for group in range(count)]
+
+
+def _without(families: Iterable[str], examples: list[Example], shares: NDArray) -> NDArray:
+    """The other real families take over their share."""
+    is_real, is_gone = np.array([(example.is_real, example.truth.family in families) for example in examples]).T
+    return np.where(is_gone, 0, shares * np.where(is_real, shares[is_real].sum() / (shares[is_real & ~is_gone].sum() + 1e-9), 1))
+
+
+def _fit(trainer: Trainer, drawn: list[list[Drawn]], shares: NDArray, rng: Rng, refresh: Callable[[int], None] | None = None) -> Network:
+    for step in range(0, trainer.steps, _REFRESH_EVERY):
+        if refresh:
+            refresh(step)
+        if refresh or not step:
+            # A task whose truth is partly chance would drown the others, in which every error counts.
+            losses, sizes = np.array([(runs[-1].loss, runs[-1].weights.sum() / len(runs[-1].weights)) if runs else (1, 0) for runs in drawn]).T
+            evened = shares * (losses + 0.05) ** -_EVENNESS
+            chances = evened * np.sqrt(sizes) / (evened * np.sqrt(sizes)).sum()
+            corrections = (evened / evened.sum() / (chances + 1e-12)).astype(np.float32)
+        for numbers in rng.choice(len(drawn), (min(_REFRESH_EVERY, trainer.steps - step), _TASKS), p=chances):
             parts = []
-            stages = rng.choice(len(plan.chances), _TASKS, p=plan.chances)
-            for number, stage, places in zip(rng.choice(len(drawn), _TASKS, p=chances), stages, rng.random((_TASKS, _PAIRS)), strict=True):
-                one = drawn[number][min(stage, len(drawn[number]) - 1)]
-                chosen = (places * len(one.weights)).astype(np.intp)
-                weights = one.weights[chosen] * np.float32(shares[number] / chances[number])
-                parts.append((one.statistics, one.members[chosen], one.own[chosen], one.is_match[chosen], weights))
-            trainer.step(batch_of(parts, plan.scale))
-    print(f"loss {trainer.loss:.4f}", flush=True)
+            for number, which, places in zip(numbers, rng.random(_TASKS), rng.random((_TASKS, _PAIRS)), strict=True):
+                one = drawn[number][int(which * len(drawn[number]))]
+                at = (places * len(one.weights)).astype(np.intp)
+                parts.append((one.statistics, one.members[at], one.own[at], one.start[at], one.is_match[at], one.weights[at] * corrections[number]))
+            trainer.step(batch_of(parts))
     return trainer.averaged.exported()
 
 
-def _draw(logits: Floats, is_match: Floats, records: int, rng: Rng) -> tuple[NDArray, Floats]:
-    """Positions, in order, and weights whose mean loss is the task's loss per match, as F1 is."""
-    likely = sigmoid(logits.astype(np.float64))
-    doubt = np.sqrt(abs(likely - is_match)) + 0.02 + 0.1 * is_match
-    count = min(_KEPT, 8 * len(doubt))
+def _passes(example: Example, known: tuple[NDArray, Floats], network: Network, passes: int, rng: Rng) -> list[Drawn]:
+    space, (copied, is_match), last, drawn = example.space, known, None, []
+    for _ in range(passes):
+        last = next_pass(network, space.profile, space.sample, last)
+        logits = np.append(last.logits, last.network.logits(copied))
+        chosen, weights, loss = _draw(logits if passes > 1 else 0 * logits - 2, is_match, space.sample.seeds, _kept(example), rng)
+        sampled = chosen < len(last.logits)
+        members = np.concatenate([space.sample.fields[chosen[sampled]], copied[chosen[~sampled] - len(last.logits)]])
+        statistics, by_level = last.parameters
+        looked_up = by_level[np.arange(len(by_level)), members[:, :, F.level] // features.LEVEL_STEP]
+        members = np.concatenate([members / np.float32(255), looked_up], axis=2, dtype=np.float16)
+        nothing = np.zeros((len(chosen), 1), np.float32)
+        drawn.append(Drawn(statistics, members, nothing[:, :0], nothing[:, 0], is_match[chosen], weights, loss))
+        if rng.random() < 0.25:  # on an unseen task a pass may be off, and the next should recover
+            shift = np.float32(rng.normal(0, 1.5 if example.is_real else 0.7))
+            last = last._replace(logits=last.logits + shift, by_others=last.by_others + shift)
+    return [drawn[min(number, passes - 1)] for number in _PASS_CHANCES]
+
+
+def _kept(example: Example) -> int:
+    return _KEPT if example.is_real else _KEPT_OF_INVENTED
+
+
+def _draw(logits: Floats, is_match: Floats, records: int, most: int, rng: Rng) -> tuple[NDArray, Floats, float]:
+    """Positions, in order; weights whose mean loss is the task's loss per match, as F1 is; and that loss."""
+    doubt = np.sqrt(abs(sigmoid(0.7 * logits.astype(np.float64)) - is_match)) + 0.01 + 0.1 * is_match
+    count = min(most, 4 * len(doubt))
     chosen = np.searchsorted(np.cumsum(doubt), (np.arange(count) + rng.random(count)) / count * doubt.sum()).clip(0, len(doubt) - 1)
-    return chosen, (doubt.sum() / doubt[chosen] / (is_match.sum() + 1.5 + 0.02 * records)).astype(np.float32)
+    weights = doubt.sum() / doubt[chosen] / (is_match.sum() + 1.5 + 0.02 * records)
+    loss = np.mean(weights * np.logaddexp(0, logits[chosen] * (1 - 2 * is_match[chosen])))
+    return chosen, weights.astype(np.float32), float(loss)
+
+
+def _for_f1(logits: Floats, is_match: Floats, weights: Floats) -> Floats:
+    """F1 gains from any pair whose probability is above half of F1. So the harder the task, the more a match weighs."""
+    order = np.argsort(-logits, kind="stable")
+    true = weights * is_match
+    best = (2 * np.cumsum(true[order]) / (np.cumsum(weights[order]) + true.sum())).max() or 1
+    return weights + true * np.float32(_MATCH_WEIGHT * min((2 - best) / best, 4) ** 0.75 - 1)
 
 
 def _copied(example: Example) -> Pairs:
@@ -149,13 +201,12 @@ def _copied(example: Example) -> Pairs:
 
 def _sample_of(example: Example) -> tuple[NDArray, Floats]:
     space, copied = example.space, _copied(example)
-    copied = copied.take(slice(0, None, 1 + len(space.indexed) // (space.sample.seeds + 1)))
+    copied = copied.take(slice(0, None, max(1, len(space.indexed) // (space.sample.seeds + 1))))
     pairs = Pairs(*map(np.concatenate, zip(space.candidates.take(space.sampled).pairs, copied, strict=True)))
     return space.comparer(copied).fields, example.matches(pairs)
 
 
 def _judged(example: Example, pair: Network) -> tuple[Judged, Floats]:
     fields = fit_fields(pair, example.space)
-    parts = judge_candidates(fields, example.space), judge(fields.network, example.space.comparer, _copied(example))
-    judged = Judged(*map(np.concatenate, zip(*parts, strict=True)))
+    judged = joined([judge_candidates(fields, example.space), judge(fields.network, example.space.comparer, _copied(example))])
     return judged, example.matches(judged.pairs)

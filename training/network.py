@@ -19,7 +19,8 @@ class Batch(NamedTuple):
     task_of: Tensor  # by member
     members: Tensor  # member by pair by feature
     own: Tensor  # task by pair by feature
-    is_match: Tensor  # task by pair
+    start: Tensor  # task by pair: the logit that the network adds to
+    is_match: Tensor
     weights: Tensor
 
 
@@ -50,6 +51,8 @@ class SetNetwork(nn.Module):
             "head": torch.outer(head, torch.cat([channels, torch.tensor(own_signs)])),
             "output": head[None],
         }
+        if not any(member_signs):
+            self.signs.clear()
         for name, signs in self.signs.items():
             weight = getattr(self, name).weight.data
             weight.copy_(torch.where(signs == 0, weight, weight.abs() * signs))
@@ -59,7 +62,7 @@ class SetNetwork(nn.Module):
         statistics = 2 * batch.statistics - 1
         if self.training:  # so that the network cannot know a training task by its statistics
             statistics = statistics + self.noise * torch.randn_like(statistics)
-        traits = nn.functional.dropout(self.statistics(statistics).relu(), 0.1, self.training)
+        traits = nn.functional.dropout(self.statistics(statistics).relu(), 0.05, self.training)
         belongs = (torch.arange(len(batch.own))[:, None] == batch.task_of).float()
         most = torch.zeros(len(belongs), traits.shape[1]).scatter_reduce(0, batch.task_of[:, None].expand_as(traits), traits, "amax")
         summary = torch.cat([belongs @ traits / belongs.sum(1, keepdim=True), most], 1)
@@ -77,39 +80,37 @@ class SetNetwork(nn.Module):
 
 
 class Trainer:
-    def __init__(self, network: SetNetwork, steps: int, match_weight: float) -> None:
+    def __init__(self, network: SetNetwork, steps: int) -> None:
         self.network, self.averaged = network, copy.deepcopy(network).eval()
-        self._match_weight, self._rate = match_weight, min(1 / (_AVERAGED_STEPS * steps), 1)
+        self._rate = min(1 / (_AVERAGED_STEPS * steps), 1)
         self._optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.03, betas=(0.9, 0.99), fused=True)
         self._schedule = torch.optim.lr_scheduler.OneCycleLR(
             self._optimiser, 6e-3, total_steps=steps, pct_start=0.05, final_div_factor=2, cycle_momentum=False
         )
-        self._steps, self.loss = 0, 0.0
+        self.steps, self._taken = steps, 0
 
     def step(self, batch: Batch) -> None:
-        weights = batch.weights * (1 + (self._match_weight - 1) * batch.is_match)
-        loss = nn.functional.binary_cross_entropy_with_logits(self.network(batch), batch.is_match, weights)
+        loss = nn.functional.binary_cross_entropy_with_logits(self.network(batch) + batch.start, batch.is_match, batch.weights)
         self._optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
         self._optimiser.step()
         self._schedule.step()
-        self._steps += 1
-        self.loss += (loss.item() - self.loss) * max(0.002, 1 / self._steps)
+        self._taken += 1
         with torch.no_grad():
             for name, signs in self.network.signs.items():
                 weight = getattr(self.network, name).weight
                 weight.masked_fill_(weight * signs < 0, 0)
-            rate = max(self._rate, 10 / (self._steps + 9))
+            rate = max(self._rate, 10 / (self._taken + 9))
             torch._foreach_lerp_([*self.averaged.parameters()], [*self.network.parameters()], rate)
 
 
-def batch_of(parts: list[tuple[np.ndarray, ...]], scale: float = 1.0) -> Batch:
-    """From each task's statistics, members (pair by member by feature), own features, matches and weights."""
+def batch_of(parts: list[tuple[np.ndarray, ...]]) -> Batch:
+    """From each task's statistics, members (pair by member by feature), own features, starts, matches and weights."""
     statistics, members, *by_pair = zip(*parts, strict=True)
     return Batch(
         torch.from_numpy(np.concatenate(statistics)),
         torch.from_numpy(np.repeat(np.arange(len(parts)), [*map(len, statistics)])),
-        torch.from_numpy(np.concatenate([part.transpose(1, 0, 2) for part in members])).float() * scale,
+        torch.from_numpy(np.concatenate([part.transpose(1, 0, 2) for part in members])).float(),
         *(torch.from_numpy(np.stack(column)) for column in by_pair),
     )

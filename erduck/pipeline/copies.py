@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from erduck.arrays import spread
 from erduck.clustering.graph import pair_keys
 from erduck.errors import ErduckError
 from erduck.profiles.preparation import distinct_rows
@@ -60,12 +61,6 @@ class Units(NamedTuple):
 
     def rows(self) -> Members:
         return Members.of(self.of_row, len(self.record))
-
-
-def spread(counts: NDArray[np.integer]) -> tuple[Offsets, Offsets]:
-    """For counts [2, 1], the owners [0, 0, 1] and the positions [0, 1, 0]."""
-    owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
 
 
 def expand(edges: Scored, a: Members, b: Members, remedy: str) -> Scored:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from erduck.arrays import spread
 from erduck.clustering.entities import group
 from erduck.clustering.graph import best_edges, best_first, concatenate, distinct, in_order
 from erduck.clustering.links import LinkMethod, pair_off
 from erduck.errors import ErduckError
 from erduck.matching.protocol import Matcher
 from erduck.options import Options, Relation
-from erduck.pipeline.copies import Members, Units, expand, marked, spread
+from erduck.pipeline.copies import Members, Units, expand, marked
 from erduck.pipeline.labels import labelled_as
 from erduck.pipeline.rules import alike_under_rules, joining_codes, row_pairs, ruled_as, settled_clusters
 from erduck.profiles import Task

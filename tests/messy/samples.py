@@ -7,6 +7,7 @@ import datetime
 import functools
 import itertools
 import random
+from collections import defaultdict
 
 import pyarrow as pa
 from faker import Faker
@@ -124,3 +125,28 @@ def stacked_links(con):
 
 
 JOBS = [links, stacked_links]
+
+
+def mistakes(con, a, b=None):
+    """The shares of wrong and of missed pairs, beside the true ones. A row's `is` names its entity and is not sent."""
+    sides = [random.Random(0).sample(rows, len(rows)) for rows in (a, b) if rows]
+    for name, rows in zip("ab", sides, strict=False):
+        create(con, name, [{"id": n} | {k: v for k, v in row.items() if k != "is"} for n, row in enumerate(rows)])
+    members = defaultdict(list)
+    for number, row in enumerate(sides[-1]):
+        members[row["is"]].append(number)
+    true = {(x, y) for x, row in enumerate(sides[0]) for y in members[row["is"]] if b or x < y}
+    found = links(con) if b else {pair for ids in clusters(con, "'a'") for pair in itertools.combinations(sorted(ids), 2)}
+    return len(found - true) / max(len(true), 1), len(true - found) / max(len(true), 1)
+
+
+def two_tables(rows, written=lambda row: row):
+    """Half of each table's rows are in the other too, where they are `written` anew."""
+    rows = [{"is": number} | row for number, row in enumerate(rows)]
+    return rows[: len(rows) * 2 // 3], [written(row) for row in rows[len(rows) // 3 :]]
+
+
+def coined(rng, count):
+    """Distinct names that no list has."""
+    words = ("".join(rng.choice("bdghjlmnrstwz") + rng.choice("aeiouy") for _ in range(4)).title() for _ in range(2 * count))
+    return list(dict.fromkeys(words))[:count]

@@ -13,16 +13,21 @@ from training.tasks import Labelled
 KINDS = (*SHAPES, *DOMAINS)
 
 
-def invented(kind: str, rows: int, seed: int) -> Labelled:
+def invented(kind: str, rows: int, seed: int, has_relatives: bool = True) -> Labelled:
     """A link or dedupe task of about so many rows."""
     world = Setting(f"{kind} {seed}", rows)
-    task = arranged(SHAPES[kind](world), world) if kind in SHAPES else _of_domain(kind, rows, seed, world)
+    if kind in SHAPES:
+        shape = SHAPES[kind](world)
+        task = arranged(shape if has_relatives else shape._replace(relative=None), world)
+    else:
+        task = _of_domain(kind, rows, seed, world, has_relatives)
     return replace(task, name=world.name, family=f"invented {kind}")
 
 
-def _of_domain(domain: str, rows: int, seed: int, world: Setting) -> Labelled:
+def _of_domain(domain: str, rows: int, seed: int, world: Setting, has_relatives: bool) -> Labelled:
     noise, share = world.choice([0.3, 1, 1, 2]), world.overlap()
     crowding = {"relatives": world.uniform(0.6, 0.95)} if world.chance(0.3) else {}
+    crowding = crowding if has_relatives else {"relatives": 0.02}
     script = in_ideographs if world.chance(0.1) else lambda table: table
     if world.chance(0.5):
         a, b, matches = link_task(domain, math.ceil(rows / 2), seed, share, noise, **crowding)

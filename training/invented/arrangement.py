@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from erduck.generators import in_ideographs
 from erduck.generators.source import Row
 from erduck.tables import Table
 from training.invented.attributes import noise_column
@@ -23,6 +24,7 @@ class Shape(NamedTuple):
     relative: Callable[[Entity], Entity] | None = None  # another entity that is easily mistaken for this one
     vague: Callable[[Typist], Row] | None = None  # a row that says too little to match anything
     crowding: float | None = None  # the share of the entities that are relatives
+    key: tuple[str, ...] = ()  # no two entities are equal in these; by default, in all that they have
     repeats: bool = True  # an entity may have many rows
     has_events: bool = False  # it has many, which differ in the columns of the event
     is_look_up: bool = False  # one table is a register, and the other mentions its entities
@@ -53,6 +55,8 @@ def arranged(shape: Shape, world: Setting) -> Labelled:
     noise = [] if declared else [noise_column(world) for _ in range(world.choice([0] * 14 + [1, 1, 1, 2, 3, 20]))]
     script = world.choice([0] * 25 + [1, 0.3])
     tables = [_table([row for _, row in rows], noise, script * (side == len(sides) - 1), world) for side, rows in enumerate(sides)]
+    if world.chance(0.12 if world.rows < 30 else 0.04) and not script:
+        tables = [Table("t", in_ideographs(table.columns)) for table in tables]
     task = from_entities("", tables[0], tables[1] if is_link else None, np.array([key for rows in sides for key, _ in rows]))
     return replace(task, declared=declared)
 
@@ -86,14 +90,14 @@ def _cluster_sizes(shape: Shape, world: Setting) -> list[int]:
 
 def _population(shape: Shape, world: Setting, count: int) -> list[Entity]:
     """As many distinct entities as the shape has, up to `count`."""
-    crowding = world.choice([0, 0.01, 0.03, 0.1, 0.3, 0.5, 0.75]) if shape.crowding is None else shape.crowding
-    crowding = world.choice([0, 0.2, 0.4]) if world.rows < 30 else crowding
+    crowding = world.choice([0, 0.02, 0.05, 0.1, 0.1, 0.3, 0.5, 0.75]) if shape.crowding is None else shape.crowding
+    crowding = world.choice([0, 0.2, 0.3, 0.5]) if world.rows < 30 else crowding
     entities: list[Entity] = []
     taken = set()
     for _ in range(4 * count):
         related = shape.relative and entities and world.chance(crowding)
         entity = shape.relative(world.choice(entities)) if shape.relative and related else shape.new()
-        if (identity := str(entity)) not in taken:
+        if (identity := str([entity[name] for name in shape.key] if shape.key else entity)) not in taken:
             taken.add(identity)
             entities.append(entity)
             if len(entities) == count:

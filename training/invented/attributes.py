@@ -94,16 +94,16 @@ def title(world: Setting, name: str = "title") -> Attribute:
 
 
 def _perhaps_marked(value: tuple[str, str], world: Setting) -> tuple[str, str]:
-    return _other_marker(value, world) if world.chance(world.trait("marked") ** 3) else value
+    return _other_marker(value, world) if world.chance(max(world.trait("marked") ** 3, world.uniform(0, 0.1))) else value
 
 
 def _other_marker(value: tuple[str, str], world: Setting) -> tuple[str, str]:
     """The same name with another number, numeral or word, of the kind that this name always takes."""
-    kind = sum(map(ord, value[0])) % 12
+    kind = (0, 1, 2, 3, 4, 5, 5, 5, 6, 7, 8, 9, 10, 11, 0, 1)[sum(map(ord, value[0])) % 16]
     if kind < 5:
         return value[0], "{} " + ("", "", "Part ", "Phase ", "No. ")[kind] + world.choice(_NUMERALS[: world.choice([2, 4, 12])])
     word = world.choice(_ALTERNATIVES[kind - 5])
-    return value[0], f"{word} {{}}" if kind < 9 else f"{{}} {'size ' * (kind == 10)}{word}"
+    return value[0], f"{word} {{}}" if kind < 9 or (kind == 11 and len(value[0]) % 2) else f"{{}} {'size ' * (kind == 10)}{word}"
 
 
 def article(world: Setting, name: str = "item") -> Attribute:
@@ -151,7 +151,7 @@ def address(world: Setting, streets: int = 0) -> Attribute:
         line = f"{number} {typist.abbreviated(typist.typed(road, 'street'))}"
         word = typist.habit("flat", ["Flat", "Flat", "Apt", "Apartment", "Unit", world.choice(["Flat", "Apt"])])
         line = typist.habit("flat first", ["{0} {1}, {2}", "{0} {1}, {2}", "{2}, {0} {1}"]).format(word, flat, line) if flat else line
-        match typist.layout("address", ["whole", "town apart", "town apart", "no town"]):
+        match typist.layout("address", ["whole", "town apart", "town apart", "no town" if not streets else "whole"]):
             case "whole":
                 return {"address": f"{line}, {town}"}
             case "town apart":
@@ -184,7 +184,14 @@ def day(world: Setting, name: str = "born", years: int = 0) -> Attribute:
 
 
 def phone(world: Setting) -> Attribute:
-    return _plain("phone", lambda: world.randint(10**9, 10**10), 0.04)
+    """Some sources keep a second number too, which no other row has."""
+    single = _plain("phone", lambda: world.randint(10**9, 10**10), 0.04)
+
+    def write(value: int, typist: Typist) -> Row:
+        numbers = [str(single.write(value, typist)["phone"]), *[str(single.new())] * typist.habit("two phones", [0, 1, 1])]
+        return {"phone": "; ".join(world.sample(numbers, len(numbers)))}
+
+    return single._replace(write=write) if world.chance(0.15) else single
 
 
 def mail(world: Setting) -> Attribute:
@@ -225,7 +232,7 @@ def note(world: Setting, name: str = "note") -> Attribute:
 
 def noise_column(world: Setting) -> Callable[[], str | None]:
     """Draws the values of a column that has nothing to do with the entity."""
-    setting = Setting(f"{world.name} {world.random()}", 1000)
+    setting = Setting(f"{world.name} {world.random()}", 200)
     start = datetime.datetime(2024, 1, 1)
     moment = _plain("at", lambda: start + datetime.timedelta(seconds=setting.randrange(10**7)), 0)
     recent, owner = day(setting, years=setting.choice([1, 3, 10])), [person(setting).new() for _ in range(setting.choice([3, 20]))]

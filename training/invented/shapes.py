@@ -59,12 +59,12 @@ def households(world: Setting) -> Shape:
     )  # fmt: skip
     own = {"name", "born", "number", *["mail"] * world.chance(0.85), *["phone"] * world.chance(0.3)}
     shape = _shape(world, attributes, [own], ("home", "phone", "mail") if "born" in attributes or len(attributes) > 3 else ())
-    office, mode = shape.new(), world.choice(["any", "any", "family", "family", "office", "chain"])
+    office, mode = shape.new(), world.choice(["any", "any", "family", "family", "family", "office", "office", "chain"])
 
     def relative(entity: Entity) -> Entity:
         assert shape.relative
         other, stranger = shape.relative(entity), shape.new()
-        if mode == "office":
+        if mode == "office" and len(attributes) > 2:
             return stranger | {name: office[name] for name in ("home", "phone", "mail") if name in office}
         if mode == "chain":
             return stranger | {(shared := world.choice([*attributes][1:])): entity[shared]}
@@ -75,13 +75,15 @@ def households(world: Setting) -> Shape:
             return world.choice([other | {"name": stranger["name"]}, stranger | {"name": entity["name"]}])
         return other
 
-    return shape._replace(relative=relative)
+    key = ("name", "born") if "born" in attributes else ("name", "home") if "home" in attributes else ()
+    return shape._replace(relative=relative, key=key, crowding=world.choice([0, 0.03, 0.1, 0.3, 0.5, 0.5, 0.75]))
 
 
 def namesakes(world: Setting) -> Shape:
-    """So few names that only the date of birth tells people apart."""
+    """So few names that only a date of birth or a phone number tells people apart."""
     world.given_names, world.surnames = world.given_names[: world.choice([15, 40])], world.surnames[: world.choice([15, 50])]
-    return _shape(world, {"name": has.person(world), "born": has.day(world)} | _some(world, 0, town=(0.3, has.category(world))), [])
+    own = world.choice([has.day, has.day, has.phone])(world)
+    return _shape(world, {"name": has.person(world), "own": own} | _some(world, 0, town=(0.3, has.category(world))), [])
 
 
 def firms(world: Setting) -> Shape:
@@ -91,7 +93,8 @@ def firms(world: Setting) -> Shape:
         number=(0.25, has.code(world)), sector=(0.15, has.category(world)),
     )  # fmt: skip
     relatives = [{"name", "number"}, *[{"number"}] * ("number" in attributes and world.chance(0.7))]
-    return _shape(world, attributes, relatives, ("office", "phone"))
+    key = ("name", "number") if "number" in attributes else ("name",)
+    return _shape(world, attributes, relatives, ("office", "phone"))._replace(key=key)
 
 
 def works(world: Setting) -> Shape:
@@ -105,12 +108,13 @@ def works(world: Setting) -> Shape:
     author = has.person(world)._replace(write=credit)
     attributes = {"title": has.title(world)} | _some(world, 0, year=(0.8, year), pages=(0.3, pages), author=(0.5, author))
     remake = [{"year", "author", "pages"}] * ("year" in attributes)
-    return _shape(world, attributes, [{"title", "pages"}, {"title", "pages", "year"}, *remake])
+    key = ("title", "year") if remake else ("title",)
+    return _shape(world, attributes, [{"title", "pages"}, {"title", "pages", "year"}, *remake])._replace(key=key)
 
 
 def sizes(world: Setting) -> Shape:
     attributes = {"item": has.article(world)} | _some(world, 0, price=(0.2, has.amount(world)), kind=(0.2, has.category(world)))
-    return _shape(world, attributes, [{"item", "price"}], ("price",))._replace(crowding=world.choice([0.1, 0.5, 0.8]))
+    return _shape(world, attributes, [{"item", "price"}], ("price",))._replace(crowding=world.choice([0.1, 0.5, 0.8]), key=("item",))
 
 
 def catalogue(world: Setting) -> Shape:
@@ -205,6 +209,25 @@ def histories(world: Setting) -> Shape:
     return shape._replace(write=write, crowding=world.choice([0, 0, 0.1]), vague=None, has_events=True)
 
 
+def descriptions(world: Setting) -> Shape:
+    """Two sources share a title, and each says other things about it. Some of those look alike and seldom agree."""
+    key = world.choice([has.title, has.title, has.company])(world, "title")
+    kinds = [has.person, has.person, has.note, has.category, has.amount, lambda world, name: has.day(world, name, 20)]
+    loose = {f"c{n}": world.choice(kinds)(world, f"c{n}") for n in range(world.choice([1, 2, 3, 5, 8]))}
+    own = {f"d{n}": world.choice(kinds)(world, f"d{n}") for n in range(world.choice([0, 2, 5, 12]))}
+    kept = {name: world.choice([0, 0, 0.05, 0.2, 0.5, 0.9]) for name in loose}
+
+    def write(entity: Entity, typist: Typist) -> Row:
+        row = key.write(entity["title"], typist)
+        for name, attribute in loose.items():
+            row |= attribute.write(entity[name] if typist.is_register or world.chance(kept[name]) else attribute.new(), typist)
+        for attribute in own.values() if typist.is_register else ():
+            row |= attribute.write(attribute.new(), typist)
+        return row
+
+    return Shape(lambda: {"title": key.new()} | {name: one.new() for name, one in loose.items()}, write, key=("title",), is_look_up=True)
+
+
 def statements(world: Setting) -> Shape:
     """A list of names, and lines that mention one among other words."""
     name = world.choice([has.company, has.company, has.title])(world, "name")
@@ -241,13 +264,13 @@ def watch_lists(world: Setting) -> Shape:
     def new() -> Entity:
         return {"names": [name.new() for _ in range(1 + world.randint(0, most))]} | {label: one.new() for label, one in further.items()}
 
-    return Shape(new, write, is_look_up=True)
+    return Shape(new, write, key=("names",), is_look_up=True)
 
 
 SHAPES: dict[str, Callable[[Setting], Shape]] = {
     shape.__name__: shape
     for shape in (
-        households, namesakes, firms, works, sizes, catalogue, addresses, places, categories, payments, histories, statements,
+        households, namesakes, firms, works, sizes, catalogue, addresses, places, categories, payments, histories, descriptions, statements,
         watch_lists,
     )
 }  # fmt: skip

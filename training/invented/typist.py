@@ -26,8 +26,8 @@ class Setting(World):
         super().__init__(seed)
         known = self.choice([0.0, 0.5, 1.0, 1.0, 1.0])  # the share of the given names that are English
         english = GIVEN_NAMES + self.sample([*nicknames()], 500)
-        given = [name if self.chance(known) else self.word().title() for name in english]
-        self.given_names = given[: self.choice([30, 70, 200, 570])]
+        given = [name if self.chance(known) else self.word().title() for name in english[: self.choice([30, 70, 200, 570])]]
+        self.given_names = given
         self.surnames = self.pool(SURNAMES, self.choice([45, 150, 1000, 4000]))
         self.words = self.pool([word.title() for word in NAME_WORDS], self.choice([50, 200, 2000]))
         self.noise = self.choice([0.0, 0.3, 0.3, 1.0, 1.0, 2.0])
@@ -37,7 +37,7 @@ class Setting(World):
         return real
 
     def pool(self, real: Sequence[str], count: int) -> list[str]:
-        return [*real, *(self.word().title() for _ in range(count - len(real)))]
+        return [*real, *(self.word().title() for _ in range(min(count, 40 + 4 * self.rows) - len(real)))]
 
     def word(self) -> str:
         if not self._syllables:

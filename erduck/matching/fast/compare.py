@@ -7,16 +7,16 @@ from numpy.typing import NDArray
 
 from erduck.compiled import kernel, positions, prefetch, subroutine
 from erduck.matching.fast.differences import describe_differences
-from erduck.matching.fast.features import FIELD
+from erduck.matching.fast.features import FIELD, LEVEL_STEP, LEVELS
 from erduck.matching.fast.overlap import FOUND, Scratch, find_grams, find_words, mark_value, pair_words, word_range
 from erduck.matching.fast.strings import LONGEST_EDITED, edit_distance
 from erduck.profiles.positions import metres_between
-from erduck.profiles.records import CODE, DATE, POSITION, Records, damping, letter_count
+from erduck.profiles.records import CODE, DATE, POSITION, QUANTITY, Records, damping, letter_count
 from erduck.profiles.words import NUMBER
 from erduck.tables import Floats, Ints, Pairs
 
 F = positions(FIELD)
-WHOLE = positions(("similarity", "containment", "coverage"))
+WHOLE = positions(("similarity", "containment", "coverage", "other_marker", "other_word", "equal_fields"))
 LISTED_WORDS = 4
 
 _FEATURES = len(FIELD)
@@ -123,7 +123,7 @@ def _compare_pair(left: Records, right: Records, scratch: Scratch, pair: _Pair, 
     for side in range(2):
         for total in range(totals.shape[1]):
             totals[side, total] = 0
-    compared = 0
+    compared = equal = other_marker = other_word = 0.0
     for field in range(len(left.kinds)):
         u, v, pair.parts[field] = pair.values[field, 0], pair.values[field, 1], 0
         if max(u, v) < 0:
@@ -137,8 +137,11 @@ def _compare_pair(left: Records, right: Records, scratch: Scratch, pair: _Pair, 
         elif left.kinds[field] != POSITION:
             _describe_unequal(left, right, field, scratch, pair, result, at)
         if min(u, v) >= 0:
-            compared += 1
+            compared, equal = compared + 1, equal + row[F.equal]
+            other_marker = max(other_marker, max(row[F.other_marker], row[F.other_amount]) * row[F.words_least])
+            other_word = max(other_word, row[F.other_word] * row[F.words_least])
             _describe_both(left, u, right, v, field, pair)
+        row[F.level] = _level(row, left.kinds[field]) * (LEVEL_STEP + 0.01) / 255
         pair.parts[field] = (totals[0, _TOTAL.words_found] + totals[1, _TOTAL.words_found] - before) / 2
         for feature in range(_FEATURES):
             result.fields[at, field, feature] = np.int32(min(row[feature], np.float32(1)) * np.float32(255))
@@ -148,6 +151,18 @@ def _compare_pair(left: Records, right: Records, scratch: Scratch, pair: _Pair, 
     x, y = _share_found(totals, 0), _share_found(totals, 1)
     result.whole[at, WHOLE.similarity], result.whole[at, WHOLE.containment] = np.sqrt(x * y), max(x, y)
     result.whole[at, WHOLE.coverage] = compared / max(len(left.kinds), 1)
+    result.whole[at, WHOLE.equal_fields] = equal / max(compared, 1)
+    result.whole[at, WHOLE.other_marker], result.whole[at, WHOLE.other_word] = other_marker, other_word
+
+
+@subroutine
+def _level(row: Floats, kind: int) -> int:
+    if row[F.equal] or not row[F.both]:
+        return (LEVELS - 1) * int(row[F.equal])
+    alike = 0.4 * row[F.gram_cosine] + 0.3 * (row[F.words_most] + row[F.words_least])
+    if CODE <= kind <= POSITION:
+        alike = max(row[F.near_in_rank] * (0.8 if kind == CODE else 1.0), row[F.typing_error] * (kind != QUANTITY))
+    return 1 + int(min(alike, 0.999) * (LEVELS - 2))
 
 
 @subroutine

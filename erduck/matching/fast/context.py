@@ -15,14 +15,15 @@ from erduck.matching.fast.network import WIDEST_LOGIT
 from erduck.profiles.records import Records
 from erduck.tables import Floats, Ints, Offsets, Pairs
 
-HOPELESS = -7.0  # a pair with a lower logit keeps it, and is nobody's competitor
+HOPELESS = -11.0  # a pair with a lower logit keeps it, and is nobody's competitor
 
 E, P = positions(END), positions(PAIR)
-_EDGE = np.dtype([(name, "f4") for name in ("logit", "score", "likely", "similarity", "claim")] + [("record", "i4")])
+_EDGE = np.dtype([(name, "f4") for name in ("logit", "likely", "similarity", "claim")] + [("record", "i4")])
 _CURVE = positions(
-    ("bests_above", "seconds_above", "decoy_share", "decoy_share_by_similarity", "transitivity", "pairs_above", "slope")
+    ("bests_above", "seconds_above", "decoy_share", "decoy_share_by_similarity", "transitivity", "pairs_above", "slope",
+     "above_top", "above_clear", "similarity_above_top", "similarity_above_clear", "crowding")
 )
-_BINS = 20
+_BINS = 24
 _POOLED = 20_000  # records or pairs
 _BLUR = np.exp(-0.5 * (np.arange(_BINS)[:, None] - np.arange(_BINS)) ** 2 / 1.5)
 
@@ -56,54 +57,42 @@ class Context(NamedTuple):
     habits: WordHabits
     sides: Floats  # by end and SIDE
 
-    def describe(self, judged: Judged, scores: Floats) -> tuple[Floats, Floats]:
-        """Pair by end by END, and pair by PAIR. `scores` are the pairs' logits from the last turn."""
-        ends, own = np.zeros((len(scores), 2, len(END)), np.float32), np.zeros((len(scores), len(PAIR)), np.float32)
-        _describe(self, judged, scores, np.empty((2, MOST_NEIGHBOURS), np.float32), ends, own)
+    def describe(self, judged: Judged) -> tuple[Floats, Floats]:
+        """Pair by end by END, and pair by PAIR."""
+        ends, own = np.zeros((len(judged.a), 2, len(END)), np.float32), np.zeros((len(judged.a), len(PAIR)), np.float32)
+        _describe(self, judged, np.empty((2, MOST_NEIGHBOURS), np.float32), ends, own)
         return ends, own
 
 
-class Graph:
-    """A task's pairs that are not hopeless, from which each turn's context is pooled."""
-
-    def __init__(self, records: Records, copies: Ints, sides: list[slice], judged: Judged) -> None:
-        self._records, self._copies, self._judged, self._within = records, copies, judged, len(sides) == 1
-        self._similarity = judged.whole[:, WHOLE.similarity]
-        self._lists = Neighbours.of(len(copies), judged.pairs, judged.logit + self._similarity)
-        self._sizes = [len(copies[side]) for side in sides]
-        self._samples = [(side.start or 0) + evenly(size, _POOLED) for side, size in zip(sides, self._sizes, strict=True)]
-
-    def context(self, scores: Floats, turn: int) -> Context:
-        judged, lists = self._judged, self._lists
-        edges, by_record = np.empty(len(lists.pairs), _EDGE), np.zeros((len(self._copies), len(_RECORD)), np.float32)
-        _gather(lists, judged, scores, sigmoid(scores), edges, by_record)
-        sample = evenly(len(scores), _POOLED)
-        pooled, likely = judged.take(sample), sigmoid(scores[sample])
-        habits = WordHabits.of(self._records, pooled.pairs, pooled.unshared, likely)
-        curves, sides = np.zeros((2, len(_CURVE), _BINS), np.float32), np.zeros((2, len(SIDE)), np.float32)
-        context = Context(lists.starts, edges, self._copies, self._within, curves, habits, sides)
-        overlap = context.describe(pooled, scores[sample])[1][:, P.neighbour_overlap] if self._within else 0 * likely
-        density = _histogram(_logit_bins(pooled.logit)) * len(scores) / max(len(sample), 1) / (min(self._sizes) + 1)
-        curves[:, _CURVE.transitivity] = _blurred(_logit_bins(pooled.logit), overlap) / (_blurred(_logit_bins(pooled.logit)) + 2)
-        curves[:, _CURVE.pairs_above] = np.log(_above(density) + 0.003) / 4
-        curves[:, _CURVE.slope] = np.gradient(np.log((_BLUR * density).sum(axis=1) + 0.003))
-        of_task = {
-            "within": self._within,
-            "second_turn": turn,
+def pool_context(records: Records, copies: Ints, sides: list[slice], judged: Judged) -> Context:
+    """From a task's pairs that are not hopeless. `sides` are its one or two tables."""
+    within, sizes = len(sides) == 1, [len(copies[side]) for side in sides]
+    lists = Neighbours.of(len(copies), judged.pairs, judged.logit + judged.whole[:, WHOLE.similarity])
+    edges, by_record = np.empty(len(lists.pairs), _EDGE), np.zeros((len(copies), len(_RECORD)), np.float32)
+    _gather(lists, judged, sigmoid(judged.logit), edges, by_record)
+    pooled = judged.take(evenly(len(judged.a), _POOLED))
+    likely, places = sigmoid(pooled.logit), _logit_bins(pooled.logit)
+    curves, statistics = np.zeros((2, len(_CURVE), _BINS), np.float32), np.zeros((2, len(SIDE)), np.float32)
+    habits = WordHabits.of(records, pooled.pairs, pooled.unshared, likely)
+    context = Context(lists.starts, edges, copies, within, curves, habits, statistics)
+    overlap = context.describe(pooled)[1][:, P.neighbour_overlap] if within else 0 * likely
+    density = _histogram(places) * len(judged.a) / max(len(places), 1) / (min(sizes) + 1)
+    curves[:, _CURVE.transitivity] = _blurred(places, overlap) / (_blurred(places) + 2)
+    curves[:, _CURVE.pairs_above] = np.log(_above(density) + 0.003) / 4
+    curves[:, _CURVE.slope] = np.gradient(np.log((_BLUR * density).sum(axis=1) + 0.003))
+    for end in range(2):
+        own = sides[-end].start + evenly(sizes[-end], _POOLED)
+        figures = _pool_side(by_record[own], curves[end]) | {
+            "within": within,
+            "records": np.log1p(sizes[-end]) / 12,
+            "size_ratio": 0.5 + np.log((sizes[-end] + 1) / (sizes[end - 1] + 1)) / 10,
+            "copies": (copies[own] > 1).sum() / (len(own) + 2),
             "doubt": (likely * (1 - likely)).sum() / (likely.sum() + 2) * 2,
             "transitivity": (likely * overlap).sum() / (likely.sum() + 2),
-            "fields": np.log(len(self._records.kinds) or 1) / 3,
+            "fields": np.log(len(records.kinds) or 1) / 3,
         }
-        for end in range(2):
-            own, size = self._samples[-end], self._sizes[-end]
-            figures = of_task | _pool_side(by_record[own], curves[end])
-            figures |= {
-                "records": np.log1p(size) / 12,
-                "size_ratio": 0.5 + np.log((size + 1) / (self._sizes[end - 1] + 1)) / 10,
-                "copies": (self._copies[own] > 1).sum() / (len(own) + 2),
-            }
-            sides[end] = np.clip([figures[name] for name in SIDE], 0, 1)
-        return context
+        statistics[end] = np.clip([figures[name] for name in SIDE], 0, 1)
+    return context
 
 
 _RECORD = positions(
@@ -123,6 +112,17 @@ def _pool_side(by_record: Floats, curves: Floats) -> dict[str, float]:
         (_CURVE.decoy_share_by_similarity, *(side[side > 0] * (_BINS - 1) for side in (similarity, second_similarity))),
     ):
         curves[curve] = (_blurred(seconds) + 1) / (_blurred(seconds) + _blurred(bests) + 4)
+    clear = np.tanh(np.maximum(best - second, 0) / 5) ** 2 + 0.05 * likely
+    for top, beside, figures, grid, unit in (
+        (_CURVE.above_top, _CURVE.above_clear, best.clip(max=WIDEST_LOGIT), np.linspace(HOPELESS, WIDEST_LOGIT, _BINS), 1.0),
+        (_CURVE.similarity_above_top, _CURVE.similarity_above_clear, similarity, np.linspace(0, 1, _BINS), 0.04),
+    ):
+        mean = (clear * figures).sum() / (clear.sum() + 1e-9)
+        spread = np.sqrt((clear * (figures - mean) ** 2).sum() / (clear.sum() + 1e-9) + unit**2)
+        curves[beside] = np.arcsinh((grid - mean) / spread) / 2 * clear.sum() / (clear.sum() + 8)
+        curves[top] = (grid - np.quantile(np.append(figures, grid[0]), 0.9)) / (8 * unit) * len(best) / (count + 20)
+    crowding = _blurred(_logit_bins(best[best > HOPELESS]))
+    curves[_CURVE.crowding] = np.sqrt(crowding / (crowding.max() + 5))
     return {
         "matched": likely.sum() / count,
         "matched_twice": second_likely.sum() / (likely.sum() + 2),
@@ -161,13 +161,13 @@ def _soft_sign(number: float) -> float:
 
 
 @kernel
-def _gather(lists: Neighbours, judged: Judged, scores: Floats, likely: Floats, edges: NDArray, by_record: Floats) -> None:
+def _gather(lists: Neighbours, judged: Judged, likely: Floats, edges: NDArray, by_record: Floats) -> None:
     """Copy each record's pairs side by side, and sum them up."""
     for record in range(len(by_record)):
         by_record[record, _RECORD.best] = by_record[record, _RECORD.second] = HOPELESS
         for slot in range(lists.starts[record], lists.starts[record + 1]):
             edge, pair = edges[slot], lists.pairs[slot]
-            edge.record, edge.logit, edge.score = lists.records[slot], judged.logit[pair], scores[pair]
+            edge.record, edge.logit = lists.records[slot], judged.logit[pair]
             edge.likely, edge.similarity = likely[pair], judged.whole[pair, WHOLE.similarity]
             _keep_two(by_record, record, _RECORD.best, edge.logit)
             _keep_two(by_record, record, _RECORD.best_similarity, edge.similarity)
@@ -196,18 +196,21 @@ def _on_curve(curves: Floats, end: int, curve: int, place: float) -> float:
 
 
 @kernel
-def _describe(context: Context, judged: Judged, scores: Floats, across: Floats, ends: Floats, own: Floats) -> None:
-    last = len(scores) - 1
-    for pair in range(len(scores)):
+def _describe(context: Context, judged: Judged, across: Floats, ends: Floats, own: Floats) -> None:
+    last = len(ends) - 1
+    for pair in range(len(ends)):
         prefetch(context.starts, judged.b[min(pair + 8, last)])
         prefetch(context.edges, context.starts[judged.b[min(pair + 4, last)]])
         x, y, logit = judged.a[pair], judged.b[pair], _clipped(judged.logit[pair])
         place = (logit - HOPELESS) * (_BINS - 1) / (WIDEST_LOGIT - HOPELESS)
         for end in range(2):
-            _describe_end(context, judged, scores[pair], place, pair, end, ends)
+            _describe_end(context, judged, place, pair, end, ends)
         own[pair, P.logit], own[pair, P.similarity] = logit / 4, judged.whole[pair, WHOLE.similarity]
         own[pair, P.containment] = judged.whole[pair, WHOLE.containment]
         own[pair, P.coverage], own[pair, P.same_record] = judged.whole[pair, WHOLE.coverage], x == y
+        own[pair, P.other_marker] = judged.whole[pair, WHOLE.other_marker]
+        own[pair, P.other_word] = judged.whole[pair, WHOLE.other_word]
+        own[pair, P.equal_fields] = judged.whole[pair, WHOLE.equal_fields]
         own[pair, P.transitivity] = _on_curve(context.curves, 0, _CURVE.transitivity, place)
         own[pair, P.pairs_above] = _on_curve(context.curves, 0, _CURVE.pairs_above, place)
         own[pair, P.density_slope] = _on_curve(context.curves, 0, _CURVE.slope, place)
@@ -217,16 +220,16 @@ def _describe(context: Context, judged: Judged, scores: Floats, across: Floats, 
 
 
 @subroutine
-def _describe_end(context: Context, judged: Judged, score: float, place: float, pair: int, end: int, ends: Floats) -> None:
+def _describe_end(context: Context, judged: Judged, place: float, pair: int, end: int, ends: Floats) -> None:
     record, other = (judged.b[pair], judged.a[pair]) if end else (judged.a[pair], judged.b[pair])
     logit, similarity = judged.logit[pair], judged.whole[pair, WHOLE.similarity]
-    competitor = score_competitor = fourth = np.float32(HOPELESS)
+    competitor = fourth = np.float32(HOPELESS)
     similar = fourth_similar = matches = claims = np.float32(0)
     rank = 0
     for slot in range(context.starts[record], context.starts[record + 1]):
         edge = context.edges[slot]
         if edge.record != other:
-            competitor, score_competitor = max(competitor, edge.logit), max(score_competitor, edge.score)
+            competitor = max(competitor, edge.logit)
             similar, matches, claims = max(similar, edge.similarity), matches + edge.likely, claims + edge.claim
             rank += 1
             if rank == 4:
@@ -235,8 +238,6 @@ def _describe_end(context: Context, judged: Judged, score: float, place: float, 
     ends[pair, end, E.logit], ends[pair, end, E.competitor] = _clipped(logit) / 4, _clipped(competitor) / 4
     ends[pair, end, E.lead] = _soft_sign((logit - competitor) / 3)
     ends[pair, end, E.is_best] = _soft_sign((logit - competitor) * 3)
-    ends[pair, end, E.score], ends[pair, end, E.score_competitor] = _clipped(score) / 4, _clipped(score_competitor) / 4
-    ends[pair, end, E.score_lead] = _soft_sign((score - score_competitor) / 3)
     ends[pair, end, E.other_matches], ends[pair, end, E.claims] = np.sqrt(matches) / 2, np.sqrt(claims) / 2
     ends[pair, end, E.similarity_lead] = _soft_sign(6 * (similarity - similar))
     ends[pair, end, E.similarity_above_fourth] = similarity - fourth_similar
@@ -244,8 +245,13 @@ def _describe_end(context: Context, judged: Judged, score: float, place: float, 
     ends[pair, end, E.bests_above] = _on_curve(context.curves, end, _CURVE.bests_above, place)
     ends[pair, end, E.seconds_above] = _on_curve(context.curves, end, _CURVE.seconds_above, place)
     ends[pair, end, E.decoy_share] = 2 * _on_curve(context.curves, end, _CURVE.decoy_share, place)
-    by_similarity = _on_curve(context.curves, end, _CURVE.decoy_share_by_similarity, similarity * (_BINS - 1))
-    ends[pair, end, E.decoy_share_by_similarity] = 2 * by_similarity
+    ends[pair, end, E.above_top] = _on_curve(context.curves, end, _CURVE.above_top, place)
+    ends[pair, end, E.above_clear] = _on_curve(context.curves, end, _CURVE.above_clear, place)
+    ends[pair, end, E.crowding] = _on_curve(context.curves, end, _CURVE.crowding, place)
+    place = similarity * (_BINS - 1)
+    ends[pair, end, E.decoy_share_by_similarity] = 2 * _on_curve(context.curves, end, _CURVE.decoy_share_by_similarity, place)
+    ends[pair, end, E.similarity_above_top] = _on_curve(context.curves, end, _CURVE.similarity_above_top, place)
+    ends[pair, end, E.similarity_above_clear] = _on_curve(context.curves, end, _CURVE.similarity_above_clear, place)
 
 
 @subroutine
@@ -277,7 +283,7 @@ def _describe_neighbours(context: Context, x: int, y: int, across: Floats, pair:
                 across[0, one - starts[x]], across[1, other - starts[y]] = edges[other].likely, edges[one].likely
                 common += min(edges[one].likely, edges[other].likely)
                 similar += 1 / (2 + max(one - starts[x], other - starts[y]))
-                path = max(path, min(edges[one].score, edges[other].score))
+                path = max(path, min(edges[one].logit, edges[other].logit))
                 break
     either = common
     for end in range(2):

@@ -7,6 +7,7 @@ Where each of the two records has a figure, `most` and `least` make the feature 
 # One field of a pair, each from 0 to 1. `anywhere` also counts what the other record has in another field.
 FIELD = {
     "active": 0,  # either record has a value
+    "level": 1,  # of agreement, in LEVELS steps; 0 where the values cannot be compared
     "both": 0,
     "equal": 1,
     "gram_cosine": 1,
@@ -48,18 +49,23 @@ FIELD = {
     "length_ratio": 0,
     "share_of_cosine": 1,  # the field's part in the similarity of the whole records
 }
+LEVELS, LEVEL_STEP = 11, 25  # features are stored as bytes
+# What the task's own pairs say about a field's level, as m and u do in Fellegi-Sunter: the share of each set of pairs
+# that agree less, and the log of the ratio of two sets' shares at that level.
+SHARES_BELOW = ("likely", "likely_by_others", "best_by_others", "top")
+RATIOS = (("likely", "unlikely"), ("best_by_others", "random"), ("top", "unlikely"))
 
 # What a field holds, whichever pairs match.
 PROFILE = (
     "code", "quantity", "date", "position", "one_sided", "declared", "filled", "rarity", "repeats", "distinct",
     "most_repeated", "letters", "words", "numbers", "given_names", "mail", "lists", "spread", "year", "records",
-    "fields", "within",
+    "fields", "within", "redundancy",
 )  # fmt: skip
-# How a field agrees, on average over each of these sets of pairs. The last two are chosen by the other fields alone,
-# so that a field cannot confirm itself.
+# How a field agrees, on average over each of these sets of pairs. Those chosen by the other fields alone keep a field
+# from confirming itself. The best and the top pairs are chosen by rank, so they hold even if every logit is too low.
 AGREEMENT = ("equal", "gram_cosine", "words_anywhere_most", "typing_error", "near_in_rank", "other_marker", "other_word")
-PAIR_SETS = ("random", "likely", "likely_by_others", "best_by_others")
-# Beside those means: how many pairs are in each of the last three sets, and what follows from agreeing in the field.
+PAIR_SETS = ("random", "likely", "likely_by_others", "best_by_others", "top", "unlikely")
+# Beside those means: how many pairs are in three of the sets, and what follows from agreeing in the field.
 FIELD_COUNTS = ("pooled", "likely", "likely_by_others", "best_by_others", "compared", "others_agree", "match", "matched")
 FIELD_STATISTICS = len(PROFILE) + len(AGREEMENT) * len(PAIR_SETS) + len(FIELD_COUNTS)
 
@@ -70,9 +76,6 @@ END = {
     "competitor": 0,  # the best other pair's logit
     "lead": 1,
     "is_best": 1,
-    "score": 1,  # as last judged in context
-    "score_competitor": 0,
-    "score_lead": 1,
     "other_matches": 0,
     "claims": 0,  # other records that have this one as their clear best
     "similarity": 1,
@@ -84,6 +87,11 @@ END = {
     "seconds_above": 0,
     "decoy_share": -1,  # of the bests and runners-up near this logit, the share that are runners-up
     "decoy_share_by_similarity": -1,
+    "above_top": 1,  # the logit beside that of the side's surest tenth of best pairs
+    "above_clear": 1,  # beside those of the best pairs with a clear lead, in their standard deviations
+    "similarity_above_top": 1,
+    "similarity_above_clear": 1,
+    "crowding": 0,  # how many of the side's best pairs have about this logit
     "own_neighbours": 0,  # likely matches of this record that the other lacks
     "neighbours_verdict": 1,  # the other record's mean probability with this one's likely matches
     "neighbours_asked": 0,
@@ -95,6 +103,9 @@ PAIR = {
     "containment": 1,
     "coverage": 1,  # the share of the fields that both records have
     "same_record": 0,
+    "other_marker": -1,  # in any field
+    "other_word": -1,
+    "equal_fields": 1,
     "common_neighbours": 1,
     "neighbour_overlap": 1,
     "similar_neighbours": 1,
@@ -107,6 +118,6 @@ PAIR = {
     "dispensable_words": 1,
 }
 SIDE = (
-    "within", "second_turn", "records", "size_ratio", "copies", "matched", "matched_twice", "claimed_twice", "clear",
+    "within", "records", "size_ratio", "copies", "matched", "matched_twice", "claimed_twice", "clear",
     "best_similarity", "match_similarity", "doubt", "degree", "transitivity", "fields",
 )  # fmt: skip

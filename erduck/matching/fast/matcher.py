@@ -7,9 +7,9 @@ import numpy as np
 from erduck.arrays import evenly, sigmoid
 from erduck.clustering.graph import lower_first
 from erduck.matching.fast.compare import F
-from erduck.matching.fast.context import HOPELESS, Judged
-from erduck.matching.fast.model import fit_fields, judge, judge_candidates, turns_in_context
-from erduck.matching.fast.network import WIDEST_LOGIT, Weights, default_weights
+from erduck.matching.fast.context import Judged
+from erduck.matching.fast.model import fit_context, fit_fields, judge, judge_candidates
+from erduck.matching.fast.network import Weights, default_weights
 from erduck.matching.fast.pooling import idle_fields
 from erduck.matching.fast.workspace import Workspace
 from erduck.matching.protocol import Explanation
@@ -26,7 +26,7 @@ NOT_IDENTIFYING = "matches agree in it no more than other rows do"
 class FastMatcher:
     """`task` is the given one without the fields that proved idle. Pairs hold that task's record numbers."""
 
-    reach = 4
+    reach = 10  # about the random partners that a record has within a large cluster
 
     def __init__(self, task: Task, options: Options, weights: Weights | None = None) -> None:
         weights, self._options = weights or default_weights(), options
@@ -34,7 +34,7 @@ class FastMatcher:
         fields = fit_fields(weights.pair, space)
         named = named_columns(options)
         is_free = [named.isdisjoint(map(str.lower, field.a_columns + field.b_columns)) for field in task.fields]
-        idle = idle_fields(space.sample, fields.logits > 0, fields.by_others) & np.array(is_free, np.bool_)
+        idle = idle_fields(space.sample, fields.logits, fields.by_others) & np.array(is_free, np.bool_)
         if idle.any() and not idle.all():  # start again, since they also crowded out true candidates
             del space, fields
             space = Workspace(without_fields(task, idle, NOT_IDENTIFYING), options)
@@ -46,16 +46,18 @@ class FastMatcher:
 
             self._meaning = Meaning(space, fields.network, judged, options)
             judged = self._meaning.added(self._meaning.candidates)
-        hopeful, logits = judged.logit > HOPELESS, judged.logit.clip(-WIDEST_LOGIT, WIDEST_LOGIT)
-        self._turns, scores = zip(*turns_in_context(weights.context, space, judged.take(hopeful)), strict=True)
-        logits[hopeful] = scores[-1]
-        self._candidates = Scored(judged.a, judged.b - np.int32(self.task.b_start), sigmoid(logits))
+        self._in_context = fit_context(weights.context, space, judged)
+        self._candidates = Scored(judged.a, judged.b - np.int32(self.task.b_start), sigmoid(self._in_context.logits(judged)))
 
     def candidates(self) -> Scored:
         return self._candidates
 
+    def searched(self) -> Pairs:
+        """All that the search found, the hopeless too, as positions in the task's cells."""
+        return self._space.candidates.pairs
+
     def score(self, pairs: Pairs) -> Floats:
-        return sigmoid(self._in_context(self._judged(pairs)))
+        return sigmoid(self._in_context.logits(self._judged(pairs)))
 
     def relation(self) -> Relation:
         return self._relation
@@ -72,12 +74,12 @@ class FastMatcher:
 
         similarity, effect = map(np.concatenate, zip(*in_chunks(part, len(pairs.a), comparer.chunk), strict=True))
         judged = self._judged(pairs)
-        return Explanation(similarity, effect, judged.logit - effect.sum(axis=1), self._in_context(judged) - judged.logit)
+        return Explanation(similarity, effect, judged.logit - effect.sum(axis=1), self._in_context.logits(judged) - judged.logit)
 
     def traits(self, pairs: Pairs) -> Floats:
         """Pair by feature: what the context network has to go on."""
         judged = self._judged(pairs)
-        ends, own = self._turns[0].context.describe(judged, judged.logit)
+        ends, own = self._in_context.context.describe(judged)
         return np.hstack([ends.sum(axis=1), own])
 
     def field_weights(self) -> Floats:
@@ -98,12 +100,6 @@ class FastMatcher:
     def _judged(self, pairs: Pairs) -> Judged:
         judged = judge(self._fields.network, self._space.comparer, self._positions(pairs))
         return self._meaning.added(judged) if self._meaning else judged
-
-    def _in_context(self, judged: Judged) -> Floats:
-        scores = judged.logit
-        for turn in self._turns:
-            scores = turn.scores(judged, scores)
-        return np.where(judged.logit > HOPELESS, scores, np.maximum(judged.logit, -WIDEST_LOGIT))
 
     @functools.cached_property
     def _relation(self) -> Relation:

@@ -1,22 +1,21 @@
 """Fits the fast matcher to a task, and applies it to pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from erduck.matching.fast.compare import Comparer, Comparisons
-from erduck.matching.fast.context import HOPELESS, Context, Graph, Judged
+from erduck.matching.fast.context import HOPELESS, Context, Judged, pool_context
 from erduck.matching.fast.neighbours import further_pairs
 from erduck.matching.fast.network import WIDEST_LOGIT, Fitted, Network
-from erduck.matching.fast.pooling import PairSample, field_statistics, pool
+from erduck.matching.fast.pooling import PairSample, TaskParameters, pool
 from erduck.matching.fast.workspace import Workspace
 from erduck.runtime import in_chunks, stage
 from erduck.tables import Floats, Pairs
 
-PASSES, TURNS = 3, 2
+PASSES = 3
 _WIDENINGS = 2
-FEATURE_SCALE = 1 / 255
 _LOST_SHARE = 0.001  # of the sample's doubtful pairs may lie below the least similarity that is compared
 _DOUBTFUL = -2.0
 _CHUNK = 4096
@@ -25,28 +24,38 @@ _CHUNK = 4096
 class Pass(NamedTuple):
     """One pass over the sample: the fields' statistics, and what the network made of the pairs with them."""
 
-    statistics: Floats
+    parameters: TaskParameters
     network: Fitted
     logits: Floats
     by_others: Floats
 
 
-class Turn(NamedTuple):
+class InContext(NamedTuple):
+    """Gives any of a task's pairs its final logit."""
+
     context: Context
-    network: Fitted
+    networks: list[Fitted]
 
-    def scores(self, judged: Judged, earlier: Floats) -> Floats:
+    def logits(self, judged: Judged) -> Floats:
         def part(start: int, stop: int) -> Floats:
-            return self.network.logits(*self.context.describe(judged.take(slice(start, stop)), earlier[start:stop]))
+            some = judged.take(slice(start, stop))
+            ends, own = self.context.describe(some)
+            change = sum(network.logits(ends, own) for network in self.networks) / np.float32(len(self.networks))
+            return np.where(some.logit > HOPELESS, kept_logit(some.logit) + change, some.logit)
 
-        return np.concatenate(in_chunks(part, len(earlier), _CHUNK)).clip(-WIDEST_LOGIT, WIDEST_LOGIT)
+        return np.concatenate(in_chunks(part, len(judged.a), _CHUNK)).clip(-WIDEST_LOGIT, WIDEST_LOGIT)
+
+
+def kept_logit(logits: Floats) -> Floats:
+    """The context networks start from most of a pair's own logit, and say how far to move it."""
+    return np.float32(0.75) * logits.clip(HOPELESS, WIDEST_LOGIT)
 
 
 def next_pass(network: Network, profile: Floats, sample: PairSample, last: Pass | None) -> Pass:
-    statistics = field_statistics(profile, pool(sample, last.logits, last.by_others) if last else pool(sample))
-    fitted = network.fitted(statistics, FEATURE_SCALE)
+    parameters = pool(profile, sample, last and (last.logits, last.by_others))
+    fitted = network.fitted(*parameters)
     parts = in_chunks(lambda start, stop: fitted.leaving_out(sample.fields[start:stop]), len(sample.fields), _CHUNK)
-    return Pass(statistics, fitted, *map(np.concatenate, zip(*parts, strict=True)))
+    return Pass(parameters, fitted, *map(np.concatenate, zip(*parts, strict=True)))
 
 
 def fit_fields(network: Network, space: Workspace) -> Pass:
@@ -85,15 +94,11 @@ def judge_candidates(fields: Pass, space: Workspace) -> Judged:
     return judged
 
 
-def turns_in_context(network: Network, space: Workspace, hopeful: Judged) -> Iterator[tuple[Turn, Floats]]:
-    """Each turn, and the logits that it gives the pairs."""
+def fit_context(networks: Sequence[Network], space: Workspace, judged: Judged) -> InContext:
     stage("weighing competitors")
-    graph, scores = Graph(space.records, space.task.copies, space.task.sides, hopeful), hopeful.logit
-    for number in range(TURNS):
-        context = graph.context(scores, number)
-        turn = Turn(context, network.fitted(context.sides))
-        scores = turn.scores(hopeful, scores)
-        yield turn, scores
+    hopeful = judged.take((judged.logit > HOPELESS) & (judged.a != judged.b))
+    context = pool_context(space.records, space.task.copies, space.task.sides, hopeful)
+    return InContext(context, [network.fitted(context.sides) for network in networks])
 
 
 def _judged(pairs: Pairs, logits: Floats, compared: Comparisons) -> Judged:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from erduck.compiled import LANES, kernel, multiply_four_rows, subroutine
 from erduck.errors import ErduckError
 from erduck.matching.fast import features
+from erduck.matching.fast.features import LEVEL_STEP
 from erduck.tables import Floats
 
 FORMAT_VERSION = 2
@@ -35,22 +36,29 @@ class Network(NamedTuple):
     head: Floats  # the channels' sums and the pair's own features to hidden units
     output: Floats
 
-    def fitted(self, statistics: Floats, scale: float = 1.0) -> "Fitted":
-        """For one task. `statistics` has a row per member, and features are multiplied by `scale`."""
+    def fitted(self, statistics: Floats, by_level: Floats | None = None) -> "Fitted":
+        """For one task. `statistics` has a row per member.
+
+        With `by_level`, features come as bytes, and a member's second feature looks up further ones there.
+        """
         traits = np.maximum(_affine(self.statistics, 2 * statistics - 1), 0)
         summary = np.concatenate([traits.sum(axis=0) / max(len(traits), 1), traits.max(axis=0, initial=0)])
         both = np.hstack([traits, np.broadcast_to(summary, (len(traits), len(summary)))])
         gains, shifts = np.split(_affine(self.adjustments, both), 2, axis=1)
         member = self.member * (1 + np.tanh(gains))[:, :, None]
         member[:, :, -1] += shifts
-        member[:, :, :-1] *= scale
+        if by_level is None:
+            by_level = np.zeros((len(member), 1, 0), np.float32)
+        else:
+            member[:, :, : -1 - by_level.shape[2]] /= 255
         head = self.head.copy()
         head[:, -1] += _affine(self.head_shifts, summary[None])[0]
-        return Fitted(member.astype(np.float32), self.verdict, head, self.output)
+        return Fitted(member.astype(np.float32), by_level, self.verdict, head, self.output)
 
 
 class Fitted(NamedTuple):
     members: Floats
+    by_level: Floats
     verdict: Floats
     head: Floats
     output: Floats
@@ -77,7 +85,7 @@ class Weights(NamedTuple):
     """What ships with erduck."""
 
     pair: Network  # judges a pair by its fields
-    context: Network  # judges it beside the other pairs of its two records
+    context: tuple[Network, ...]  # judge it beside the other pairs of its two records; their verdicts are averaged
 
 
 def default_weights() -> Weights:
@@ -91,7 +99,8 @@ def load_weights(path: Path) -> Weights:
         with np.load(path, allow_pickle=False) as stored:
             if stored["features"] != _features_id():
                 raise ValueError("they are for another version of erduck")
-            return Weights(*(Network(*(stored[f"{name}.{part}"] for part in Network._fields)) for name in Weights._fields))
+            contexts = zip(*(stored[f"context.{part}"] for part in Network._fields), strict=True)
+            return Weights(Network(*(stored[f"pair.{part}"] for part in Network._fields)), tuple(Network(*parts) for parts in contexts))
     except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
         raise ErduckError(
             f"The fast matcher's weights in {path} cannot be read: {error}. Unset ERDUCK_WEIGHTS, or train them again."
@@ -99,7 +108,8 @@ def load_weights(path: Path) -> Weights:
 
 
 def save_weights(weights: Weights, path: Path) -> None:
-    arrays = {f"{name}.{part}": matrix for name, net in weights._asdict().items() for part, matrix in net._asdict().items()}
+    arrays = {f"pair.{part}": matrix for part, matrix in weights.pair._asdict().items()}
+    arrays |= {f"context.{part}": np.stack([getattr(net, part) for net in weights.context]) for part in Network._fields}
     with path.open("wb") as file:
         np.savez(file, allow_pickle=False, features=_features_id(), **arrays)
 
@@ -134,6 +144,9 @@ def _evaluate(network: Fitted, members: NDArray, own: Floats, layers: Floats, ch
             for lane in range(count):
                 for feature in range(members.shape[2]):
                     inputs[feature, lane] = members[np.uint64(start + lane), member, feature]
+                level = min(int(inputs[1, lane]) // LEVEL_STEP, network.by_level.shape[1] - 1)
+                for feature in range(network.by_level.shape[2]):
+                    inputs[members.shape[2] + feature, lane] = network.by_level[member, level, feature]
             said = channels[member]
             _layer(network.members[member], inputs, hidden, 0)
             _layer(network.verdict, hidden, said, 1)

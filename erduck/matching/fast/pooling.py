@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.arrays import evenly, sigmoid
+from erduck.arrays import evenly, sigmoid, spread
+from erduck.clustering.graph import pair_keys
 from erduck.compiled import kernel, positions
-from erduck.matching.fast.features import AGREEMENT, FIELD, FIELD_COUNTS, PAIR_SETS, PROFILE
+from erduck.matching.fast.features import AGREEMENT, FIELD, FIELD_COUNTS, LEVEL_STEP, LEVELS, PAIR_SETS, PROFILE, RATIOS, SHARES_BELOW
 from erduck.profiles import Task
 from erduck.profiles.patterns import Sample
 from erduck.profiles.records import CODE, DATE, POSITION, QUANTITY, Records
@@ -19,8 +20,9 @@ F = positions(FIELD)
 _AGREEMENT = np.array([getattr(F, name) for name in AGREEMENT])
 _ALIKE = [AGREEMENT.index(name) for name in ("equal", "gram_cosine", "words_anywhere_most", "near_in_rank")]
 _SMOOTHING = 1.0  # pairs of middling agreement that are added to every mean
-_NO_COMPETITOR = -6.0
-_PROFILED_RECORDS = 2_000
+_TRUSTED_PAIRS = 8
+_NO_COMPETITOR = -12.0
+_PROFILED_RECORDS, _PROFILED_WORDS = 2_000, 30
 _LEAST_MATCHES, _LEAST_LIFT = 8, 0.02
 
 
@@ -33,18 +35,18 @@ class PairSample(NamedTuple):
     random: NDArray[np.uint8]
 
 
-class Pooled(NamedTuple):
-    """By field."""
+class TaskParameters(NamedTuple):
+    """What was pooled from a task, by field."""
 
-    counts: Floats  # then by PAIR_SETS
-    means: Floats  # then by PAIR_SETS and AGREEMENT
-    summary: Floats  # then by FIELD_COUNTS
+    statistics: Floats  # its profile, its mean AGREEMENT in each of PAIR_SETS, and FIELD_COUNTS
+    by_level: Floats  # then by level: SHARES_BELOW and RATIOS
 
 
 def profile_fields(task: Task, records: Records, stats: TermStats, declared: Flags) -> Floats:
     """Field by PROFILE, each from 0 to 1."""
     rows = [task.cells[side][evenly(len(task.cells[side]), _PROFILED_RECORDS)] for side in task.sides]
     scale, profile = np.log(stats.records + 20), np.zeros((len(task.fields), len(PROFILE)), np.float32)
+    redundancy = _redundancy(records, np.concatenate([side[evenly(len(side), 100)] for side in rows]))
     for field, kind in enumerate(records.kinds):
         filled = [np.mean(side[:, field] >= 0) if len(side) else 0 for side in rows]
         cells = np.concatenate([side[:, field] for side in rows])
@@ -80,72 +82,111 @@ def profile_fields(task: Task, records: Records, stats: TermStats, declared: Fla
             "records": scale / 12,
             "fields": np.log(len(task.fields)) / 3,
             "within": task.within,
+            "redundancy": redundancy[field],
         }
         profile[field] = [figures[name] for name in PROFILE]
     return profile.clip(0, 1)
 
 
-def pool(sample: PairSample, logits: Floats | None = None, by_others: Floats | None = None) -> Pooled:
-    """`by_others` is pair by field: the logit without that field. With no logits, only the random pairs are pooled."""
-    fields = sample.fields.shape[1]
-    sums = np.zeros((fields, len(PAIR_SETS), len(AGREEMENT) + 1))
-    summary = np.zeros((fields, len(FIELD_COUNTS)), np.float32)
-    _add_up(sample.random, np.ones((len(sample.random), fields), np.float32), _AGREEMENT, sums[:, 0])
-    if logits is not None and by_others is not None:
-        verdicts = np.column_stack([logits, by_others])
-        leads = np.empty_like(verdicts)
-        _leads(sample.ends, verdicts, np.full((sample.seeds, 2, fields + 1), _NO_COMPETITOR, np.float32), leads)
-        probable, clear = sigmoid(verdicts), sigmoid(leads - 2)
-        likely = probable[:, 0] * np.minimum(2 * sigmoid(leads[:, 0] + 2), 1)
-        weights = (np.repeat(likely[:, None], fields, axis=1), probable[:, 1:], clear[:, 1:] * sigmoid(by_others + 5))
-        for number, weight in enumerate(weights, 1):
-            _add_up(sample.fields, np.ascontiguousarray(weight), _AGREEMENT, sums[:, number])
-        agreeing = sample.fields[:, :, F.gram_cosine] > 200
-        figures = {
+def _redundancy(records: Records, cells: Ints) -> NDArray:
+    """How far each field's words are also in other fields of the same record, where they would count again."""
+    record, field = np.nonzero(cells >= 0)
+    firsts, ends = (records.values["first_word"][cells[record, field] + step].astype(np.int64) for step in (0, 1))
+    cell, place = spread(np.minimum(ends - firsts, _PROFILED_WORDS))
+    _, word, counts = np.unique(pair_keys(record[cell], records.words["hash"][firsts[cell] + place]), return_inverse=True, return_counts=True)
+    return np.bincount(field[cell], 1 - 1 / counts[word], cells.shape[1]) / (np.bincount(field[cell], minlength=cells.shape[1]) + 1)
+
+
+def pool(profile: Floats, sample: PairSample, verdicts: tuple[Floats, Floats] | None = None) -> TaskParameters:
+    """`verdicts` are the pairs' logits, and by field those without that field. Else only random pairs are pooled."""
+    fields = len(profile)
+    sums = np.zeros((len(PAIR_SETS), fields, len(AGREEMENT) + 1))
+    levels, counts = np.zeros((len(PAIR_SETS), fields, LEVELS)), np.zeros((fields, len(FIELD_COUNTS)))
+    _add_up(sample.random, np.ones((len(sample.random), 1), np.float32), _AGREEMENT, sums[0], levels[0])
+    if verdicts is not None:
+        weights = _pair_sets(sample, *verdicts)
+        for number, name in enumerate(PAIR_SETS[1:], 1):
+            _add_up(sample.fields, np.ascontiguousarray(weights[name]), _AGREEMENT, sums[number], levels[number])
+        likely, agreeing = weights["likely"], sample.fields[:, :, F.gram_cosine] > 200
+        figures = {name: np.log1p(sums[number, :, -1]) / 6 for number, name in enumerate(PAIR_SETS)} | {
             "pooled": 1,
-            **{name: np.log1p(sums[:, number, -1]) / 6 for number, name in enumerate(PAIR_SETS)},
-            "compared": (likely[:, None] * (sample.fields[:, :, F.both] > 0)).sum(axis=0) / (likely.sum() + _SMOOTHING),
-            "others_agree": (probable[:, 1:] * agreeing).sum(axis=0) / (agreeing.sum(axis=0) + _SMOOTHING),
-            "match": (likely[:, None] * agreeing).sum(axis=0) / (agreeing.sum(axis=0) + _SMOOTHING),
-            "matched": np.sqrt(sums[:, 3, -1] / (sample.seeds + _SMOOTHING)),
+            "compared": sums[PAIR_SETS.index("likely"), :, -1] / (likely.sum() + _SMOOTHING),
+            "others_agree": (weights["likely_by_others"] * agreeing).sum(axis=0) / (agreeing.sum(axis=0) + _SMOOTHING),
+            "match": (likely * agreeing).sum(axis=0) / (agreeing.sum(axis=0) + _SMOOTHING),
+            "matched": np.sqrt(sums[PAIR_SETS.index("best_by_others"), :, -1] / (sample.seeds + _SMOOTHING)),
         }
         for number, name in enumerate(FIELD_COUNTS):
-            summary[:, number] = figures[name]
-    usual = np.array([0.1, 0.5, 0.5, 0.5])[:, None] * _SMOOTHING
-    means = (sums[:, :, :-1] + usual) / (sums[:, :, -1:] + _SMOOTHING)
-    return Pooled(sums[:, :, -1].astype(np.float32), means.astype(np.float32), summary.clip(0, 1))
+            counts[:, number] = figures[name]
+    means = (sums[:, :, :-1] + 0.3 * _SMOOTHING) / (sums[:, :, -1:] + _SMOOTHING)
+    statistics = np.hstack([profile, *means, counts.clip(0, 1)])
+    return TaskParameters(statistics.astype(np.float32), _by_level(levels))
 
 
-def field_statistics(profile: Floats, pooled: Pooled) -> Floats:
-    return np.hstack([profile, pooled.means.reshape(len(profile), len(PAIR_SETS) * len(AGREEMENT)), pooled.summary])
+def _pair_sets(sample: PairSample, logits: Floats, by_others: Floats) -> dict[str, Floats]:
+    """Each pair's weight in each set, by field or for all fields."""
+    verdicts = np.column_stack([logits, by_others])
+    leads, best = np.empty_like(verdicts), np.full((sample.seeds, 2, verdicts.shape[1]), _NO_COMPETITOR, np.float32)
+    _leads(sample.ends, verdicts, best, leads)
+    usual = np.median(best[:, 0], axis=0) if sample.seeds else 0
+    probable, high = sigmoid(verdicts), sigmoid((verdicts - usual) / 2 + 1)
+    likely = probable[:, :1] * np.minimum(2 * sigmoid(leads[:, :1] + 2), 1)
+    top = high[:, :1] * sigmoid(2 * leads[:, :1] + 1)
+    return {
+        "likely": likely,
+        "likely_by_others": probable[:, 1:],
+        "best_by_others": high[:, 1:] * sigmoid(leads[:, 1:] - 2),
+        "top": top,
+        "unlikely": (1 - probable[:, :1]) * (1 - top),
+    }
 
 
-def idle_fields(sample: PairSample, matches: Flags, by_others: Floats) -> Flags:
-    """The fields in which matches agree no more than random pairs do, and which keep few other pairs apart."""
-    idle = np.zeros(sample.fields.shape[1], np.bool_)
-    if matches.sum() < _LEAST_MATCHES or len(sample.random) < _LEAST_MATCHES:
+def _by_level(counts: NDArray) -> Floats:
+    """From counts by set, field and level. With few pairs every figure shrinks to 0."""
+    counts = counts[:, :, 1:]
+    totals = counts.sum(axis=2, keepdims=True)
+    shares = dict(zip(PAIR_SETS, (counts + 0.3) / (totals + 0.3 * counts.shape[2]), strict=True))
+    trust = dict(zip(PAIR_SETS, totals / (totals + _TRUSTED_PAIRS), strict=True))
+    figures = [np.log(2 * np.cumsum(shares[name], axis=1) - shares[name]) / 3 * trust[name] for name in SHARES_BELOW]
+    figures += [np.log(shares[m] / shares[u]) / 4 * trust[m] * trust[u] for m, u in RATIOS]
+    return np.pad(np.stack(figures, axis=2), ((0, 0), (1, 0), (0, 0))).astype(np.float32)
+
+
+def idle_fields(sample: PairSample, logits: Floats, by_others: Floats) -> Flags:
+    """The fields in which matches agree no more than random pairs do, and which keep few other pairs apart.
+
+    A field that only one table has can keep no pair apart, so there the top pairs may stand in for the matches.
+    """
+    idle, matches = np.zeros(sample.fields.shape[1], np.bool_), logits > 0
+    if min(len(logits), len(sample.random)) < _LEAST_MATCHES:
         return idle
-    chosen, kept_apart = sample.fields[matches], (by_others[~matches] > 0).sum(axis=0)
-    for field in np.flatnonzero(kept_apart < matches.sum()):
-        present = F.both if sample.random[:, field, F.both].any() else F.active
-        matched, random = (
-            pairs[pairs[:, field, present] > 0, field][:, _AGREEMENT[_ALIKE]] / 255 for pairs in (chosen, sample.random)
-        )
+    top, kept_apart = matches | (_pair_sets(sample, logits, by_others)["top"][:, 0] > 0.7), (by_others[~matches] > 0).sum(axis=0)
+    for field in range(len(idle)):
+        pairs, random = sample.fields[:, field], sample.random[:, field]
+        if not pairs[:, F.both].any():
+            matched, random = pairs[top & (pairs[:, F.active] > 0)], random[random[:, F.active] > 0]
+        elif kept_apart[field] < matches.sum():
+            matched, random = pairs[matches & (pairs[:, F.both] > 0)], random[random[:, F.both] > 0]
+        else:
+            continue
         if min(len(matched), len(random)) >= _LEAST_MATCHES:
+            matched, random = (chosen[:, _AGREEMENT[_ALIKE]] / 255 for chosen in (matched, random))
             error = random.std(axis=0) * np.sqrt(1 / len(matched) + 1 / len(random))
             idle[field] = (matched.mean(axis=0) - random.mean(axis=0) < _LEAST_LIFT + 2.5 * error).all()
     return idle
 
 
 @kernel
-def _add_up(fields: NDArray, weights: Floats, chosen: NDArray, sums: NDArray) -> None:
-    """By field, the weighted sums of the chosen features and then of the weights. Pairs with two values count most."""
+def _add_up(fields: NDArray, weights: Floats, chosen: NDArray, sums: NDArray, levels: NDArray) -> None:
+    """By field: the weighted sums of the chosen features and of the weights, and the weight at each level."""
     for pair in range(len(fields)):
         for field in range(fields.shape[1]):
-            weight = weights[pair, field] * (fields[pair, field, F.both] + 0.01 * fields[pair, field, F.active]) / 255
-            if weight > 1e-6:
+            weight = weights[pair, min(field, weights.shape[1] - 1)]
+            if weight > 1e-4:
+                levels[field, fields[pair, field, F.level] // LEVEL_STEP] += weight
+                # A lone value counts only in a field that never has two.
+                weight *= (fields[pair, field, F.both] + 0.01 * fields[pair, field, F.active]) / 255
                 for number in range(len(chosen)):
-                    sums[field, number] += weight * fields[pair, field, chosen[number]] / 255
+                    sums[field, number] += weight * (1 / 255) * fields[pair, field, chosen[number]]
                 sums[field, len(chosen)] += weight
 
 

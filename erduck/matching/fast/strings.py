@@ -47,7 +47,8 @@ def word_likeness(left: Records, one: int, right: Records, other: int, names: Fl
             return 1.0
     if x.spelling == y.spelling:
         return 1.0
-    if x.is_given_name and y.is_given_name and is_nickname(names, x.spelling, y.spelling):
+    are_names = x.is_given_name and y.is_given_name
+    if are_names and is_nickname(names, x.spelling, y.spelling):
         return 0.9
     x_length, y_length = letter_count(left.words, one), letter_count(right.words, other)
     longer, likeness = max(x_length, y_length), 0.0
@@ -61,7 +62,7 @@ def word_likeness(left: Records, one: int, right: Records, other: int, names: Fl
     if abs(x_length - y_length) <= allowed and bit_count(x.alphabet ^ y.alphabet) <= 2 * allowed and 0 < allowed < 16:
         edits = edit_distance(left.letters, x.first_letter, x_length, right.letters, y.first_letter, y_length, places)
         if edits <= allowed:
-            likeness = max(likeness, (1 - edits / longer) * (1.0 if plain else 0.65))
+            likeness = max(likeness, (1 - edits / longer) * (0.55 if are_names else 1.0 if plain else 0.65))  # Joan, John
     return likeness
 
 
@@ -77,6 +78,8 @@ def _abbreviation(short: NDArray, x: int, x_length: int, long: NDArray, y: int, 
         return 0.0
     if x_length + umlauts == y_length:
         return 1.0
+    if y_length <= 3 and x_length == 2:
+        return 0.0  # AA is not short for AAA
     return INITIAL if x_length == 1 else 0.85 if at == x_length else 0.75 if x_length <= 4 else 0.0
 
 

@@ -17,15 +17,15 @@ from erduck.profiles.records import encode
 from erduck.runtime import in_chunks, stage
 from erduck.tables import Flags, Ints, Pairs
 
-_SAMPLE_PAIRS, _SAMPLE_CELLS = 40_000, 400_000
-_RANDOM_PAIRS = 1_000
+_SAMPLE_PAIRS, _SAMPLE_CELLS = 20_000, 200_000
+_RANDOM_PAIRS = 500
 _LEAST_WORTH = 0.3
 
 
 class Workspace:
     """Pairs are positions in the task's cells, the lower first."""
 
-    def __init__(self, task: Task, options: Options) -> None:
+    def __init__(self, task: Task, options: Options, sample_pairs: int = _SAMPLE_PAIRS) -> None:
         stage("finding candidates")
         self.task = task
         self.records, self.stats = encode(task)
@@ -33,7 +33,7 @@ class Workspace:
         self.profile = profile_fields(task, self.records, self.stats, np.full(len(task.fields), bool(options.columns)))
         self.queries, self.indexed = _roles(task, options)
         self.candidates = find_candidates(self.records, self.queries, self.indexed, self._worth(), options)
-        self.sampled, ends, seeds = self._sample()
+        self.sampled, ends, seeds = self._sample(sample_pairs)
         self.compared = self.compare(self.candidates.take(self.sampled).pairs)
         self.sample = PairSample(ends, seeds, self.compared.fields, self.comparer(self._random_pairs()).fields)
 
@@ -48,10 +48,10 @@ class Workspace:
         worth *= np.minimum(1, 2.5 * of["letters"]) * np.minimum(1, 3.5 * (1 - of["letters"]))
         return worth - _LEAST_WORTH
 
-    def _sample(self) -> tuple[Ints, Ints, int]:
+    def _sample(self, most: int) -> tuple[Ints, Ints, int]:
         """The best candidates of some indexed records: their positions, each end's number as a seed, and the seeds."""
         found, count = self.candidates, len(self.task.cells)
-        most = min(_SAMPLE_PAIRS, _SAMPLE_CELLS // (len(self.task.fields) + 1))
+        most = min(most, _SAMPLE_CELLS // (len(self.task.fields) + 1))
         share = most / max(len(found.a), 1) / (1 + self.task.within * (len(found.a) > most))
         seeds = self.indexed.start + evenly(len(self.indexed), max(int(share * len(self.indexed)), most // 24))
         number = np.full(count, -1, np.int32)
