@@ -23,7 +23,7 @@ def to_numpy(values: pa.Array | pa.ChunkedArray, dtype: type | None = None, miss
         return to_numpy(values, np.int8, missing) > 0
     array = contiguous(values if dtype is None else values.cast(pa.from_numpy_dtype(dtype)))
     data = array.buffers()[1] or b""
-    numbers = np.frombuffer(data, array.type.to_pandas_dtype(), len(array), array.offset * array.type.byte_width).copy()
+    numbers = np.frombuffer(data, _dtype_of(array.type), len(array), array.offset * array.type.byte_width).copy()
     if array.null_count:
         numbers[to_flags(array.is_null())] = missing
     return numbers
@@ -58,10 +58,9 @@ def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def text_buffers(texts: pa.Array) -> tuple[NDArray[np.uint8], Offsets]:
     """The UTF-8 bytes and each text's start. Always read-only, so that a kernel compiles for one type."""
-    _, offsets, data = as_text(texts if len(texts) else text_array([])).buffers()
-    starts = np.frombuffer(offsets, np.int64)
-    first = texts.offset if len(texts) and pa.types.is_large_string(texts.type) else 0
-    buffers = np.frombuffer(data or b"", np.uint8), starts[first : first + len(texts) + 1]
+    texts = as_text(texts if len(texts) else text_array([]))
+    _, offsets, data = texts.buffers()
+    buffers = np.frombuffer(data or b"", np.uint8), np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
     for buffer in buffers:
         buffer.flags.writeable = False
     return buffers
@@ -118,6 +117,11 @@ def sigmoid(logits: NDArray) -> NDArray:
 def logit(probabilities: NDArray) -> NDArray[np.float64]:
     chances = np.clip(probabilities.astype(np.float64), 1e-12, 1 - 1e-12)
     return np.log(chances / (1 - chances))
+
+
+def _dtype_of(kind: pa.DataType) -> np.dtype:
+    letter = "f" if pa.types.is_floating(kind) else "u" if pa.types.is_unsigned_integer(kind) else "i"
+    return np.dtype(f"{letter}{kind.byte_width}")
 
 
 def _bitmap(flags: Flags) -> pa.Buffer:

@@ -8,22 +8,24 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import filelock
 import platformdirs
 
 from erduck.errors import ErduckError
-from erduck.runtime import checkpoint, current
+from erduck.runtime import checkpoint, current, notify
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 _NAME = re.compile(r"\w([\w.-]{0,98}\w)?", re.ASCII)
 _FILE = re.compile(r"(?P<stem>[a-z]+)-(?P<digest>[0-9a-f]{16})(?P<suffix>\.[a-z]+)")
+
+Found = TypeVar("Found")
 
 
 class Item(NamedTuple):
@@ -71,6 +73,16 @@ class Shelf:
             found = (manifest.parent.name for manifest in (home() / self.folder).glob(f"*/{MANIFEST}"))
             return sorted(name for name in found if _NAME.fullmatch(name))
 
+    def each(self, find: Callable[[str], Found | None]) -> list[Found]:
+        """What `find` makes of each item. A damaged one is reported and skipped, so that the others stay in reach."""
+        found = []
+        for name in self.names():
+            try:
+                found.append(find(name))
+            except Damaged as error:
+                notify(str(error))
+        return [item for item in found if item is not None]
+
     def facts(self, name: str) -> dict[str, Any] | None:
         """What an item says about itself, or None if there is no such item."""
         manifest = self._manifest(name)
@@ -96,7 +108,7 @@ class Shelf:
                 folder.unlink()
             folder.mkdir(parents=True, exist_ok=True)
             for file, data in files.items():
-                _write_whole(folder / file, data)
+                write_whole(folder / file, data)
             for leftover in folder.iterdir():
                 if leftover.name not in files and _FILE.fullmatch(leftover.name):
                     leftover.unlink()
@@ -189,11 +201,17 @@ class Shelf:
             ) from error
 
 
-def _write_whole(path: Path, data: bytes) -> None:
-    partial = path.with_name(".partial")
+def write_whole(path: Path, data: bytes, partial_name: str = ".partial") -> None:
+    """Whatever fails, the path holds all the old bytes or all the new."""
+    partial = path.with_name(partial_name)
     partial.unlink(missing_ok=True)
-    with partial.open("xb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    try:
+        with partial.open("xb") as file:
+            if path.is_file():
+                shutil.copymode(path, partial)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

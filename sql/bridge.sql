@@ -9,10 +9,10 @@ if(starts_with(__reply, '!'), error(__reply[2:]), __reply);
 CREATE OR REPLACE TEMP MACRO __er_as_text(__value) AS
 if(regexp_matches(typeof(__value), '^(STRUCT|MAP|TUPLE|VARIANT)|\]$'), to_json(__value)::VARCHAR, __value::VARCHAR);
 
--- An id as text, such that 7, 7.0 and '7' agree.
+-- An id as text, such that 7, 7.0 and '7' agree, and 'a' and 'A' differ whatever the default collation.
 CREATE OR REPLACE TEMP MACRO __er_key(__value) AS
 if(regexp_matches(typeof(__value), '^(DOUBLE|FLOAT|DECIMAL)'),
-   regexp_replace(__value::VARCHAR, '(\.\d*[1-9])0+$|\.0+$', '\1'), __er_as_text(__value));
+   regexp_replace(__value::VARCHAR, '(\.\d*[1-9])0+$|\.0+$', '\1'), __er_as_text(__value)) COLLATE C;
 
 CREATE OR REPLACE TEMP MACRO __er_is_named_id(__column, __id) AS lower(__column) = lower(coalesce(__id, 'id'));
 

@@ -14,7 +14,7 @@ SELECT if(__with_sources, t.a_source::VARCHAR || ': ', '') || __er_key(t.a_id) A
        if(__with_sources, t.b_source::VARCHAR || ': ', '') || __er_key(t.b_id) AS b,
        coalesce(t.is_match::BOOLEAN, true) AS is_match,
        if(__with_sources, t.source::VARCHAR || ': ', '') || __er_key(t.id) AS id,
-       coalesce(t.entity_id::VARCHAR, t.cluster_id::VARCHAR, t.cluster::VARCHAR) AS entity
+       coalesce(t.entity_id::VARCHAR, t.cluster_id::VARCHAR, t.cluster::VARCHAR) COLLATE C AS entity
 FROM (SELECT *, NULL AS a_id, NULL AS b_id, NULL AS a_source, NULL AS b_source, true AS is_match,
              NULL AS source, NULL AS id, NULL AS entity_id, NULL AS cluster_id, NULL AS cluster
       FROM query_table(__table)) t;

@@ -69,7 +69,7 @@ WHERE if(message IS NULL, false, error(message));
 CREATE OR REPLACE TEMP MACRO __er_golden_query(__rows, __entities, __rule, __rules, __newest_by, __prefer) AS
 format('
     WITH __er_ranked AS (
-        SELECT *, row_number() OVER (PARTITION BY __er_entity ORDER BY list_position([{2}]::VARCHAR[], __er_source) NULLS LAST,
+        SELECT *, row_number() OVER (PARTITION BY __er_entity ORDER BY list_position([{2}]::VARCHAR[], __er_source) ASC NULLS LAST,
                                      {3} DESC NULLS LAST, __er_filled DESC, __er_table ASC, __er_place ASC) AS __er_rank,
                   rank() OVER (PARTITION BY __er_entity ORDER BY {3} DESC NULLS LAST) AS __er_age
         FROM (SELECT *, list_count(list_filter([UNPACK(__er_has_value({4}))], lambda __has: __has)) AS __er_filled

@@ -101,3 +101,15 @@ def test_differences_are_marked_without_changing_the_values(a, b, marked):
     sides = marked_differences(a, b)
     assert [[text for text, differs in side if differs] for side in sides] == marked
     assert ["".join(text for text, _ in side) for side in sides] == [a, b or ""]
+
+
+def test_a_failed_write_leaves_the_earlier_report(shops, tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    shops.sql("CALL er_report('stacked', path := 'report.html')")
+    earlier = (tmp_path / "report.html").read_bytes()
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(duckdb.Error, match="No space left"):
+        shops.sql("CALL er_report('billing', path := 'report.html')")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [earlier]

@@ -65,7 +65,7 @@ def _schema(function: Function, table: Records | Listing | Sources) -> str:
     if isinstance(table, Listing):
         return f'(FROM __er_column_types("{table.name}"))'
     if isinstance(table, Sources):
-        return f"(SELECT list(s.schema ORDER BY s.number) FROM {_each_source(function, table, 'describe')} s)"
+        return f"(SELECT list(s.schema ORDER BY s.number ASC) FROM {_each_source(function, table, 'describe')} s)"
     return f"(FROM __er_describe({_record_arguments(function, table)}))"
 
 

@@ -8,8 +8,7 @@ import pyarrow as pa
 from erduck.arrays import take, text_array
 from erduck.errors import ErduckError
 from erduck.inspection.values import field_values
-from erduck.matching.fast.matcher import FastMatcher
-from erduck.matching.protocol import Matcher
+from erduck.matching.protocol import Explains, Matcher
 from erduck.options import Options
 from erduck.pipeline import fit
 from erduck.pipeline.labels import labelled_as
@@ -93,7 +92,7 @@ def _effects(task: Task, matcher: Matcher, pairs: Pairs, labels: Labels | None) 
     effect[:, :count] = 0
     if comparable.any():
         base = _untaught(matcher)
-        assert isinstance(base, FastMatcher)
+        assert isinstance(base, Explains)
         found = base.explain(records)
         similarity[comparable, :count], effect[comparable, :count] = found.similarity, found.effect
         baseline[comparable], rivals[comparable] = found.baseline, found.competitors
@@ -118,7 +117,7 @@ def _untaught(matcher: Matcher) -> Matcher:
 def column_uses(task: Task, matcher: Matcher) -> list[ColumnUse]:
     """The fields, the weightiest first, then the ignored columns. Only the fast matcher has weights."""
     base = _untaught(matcher)
-    weights = base.field_weights().tolist() if isinstance(base, FastMatcher) else [None] * len(task.fields)
+    weights = base.field_weights().tolist() if isinstance(base, Explains) else [None] * len(task.fields)
     uses = [
         ColumnUse(
             field.name, ", ".join(field.a_columns) or None, ", ".join(field.b_columns) or None, field.kind, weight

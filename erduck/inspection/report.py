@@ -1,5 +1,6 @@
 """One self-contained HTML page about a linkage or a deduplication."""
 
+import secrets
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from erduck.pipeline import find_entities, find_links, fit
 from erduck.pipeline.labels import labelled_as
 from erduck.profiles import Field, Task
 from erduck.runtime import current, stage
+from erduck.store import write_whole
 from erduck.tables import Labels, Scored, Table
 
 _SIGNATURE = b'<meta name="generator" content="erduck">'
@@ -54,7 +56,8 @@ def write_report(
         _check_destination(path, overwrite)
         task, matcher = fit(a.table, None if b is None else b.table, options, labels)
         quality = estimate(task, matcher, options, labels)
-        path.write_text(_page(a, b or a, task, matcher, options, labels, quality), encoding="utf-8")
+        page = _page(a, b or a, task, matcher, options, labels, quality).encode()
+        write_whole(path.resolve(), page, f".erduck-{secrets.token_hex(8)}")
     except OSError as error:
         raise ErduckError(f"The report cannot be written to '{path}': {error.strerror}.") from error
     return quality

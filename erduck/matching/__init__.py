@@ -3,6 +3,7 @@
 from erduck.matching.protocol import Matcher
 from erduck.options import Options
 from erduck.profiles import Task
+from erduck.runtime import notify
 
 
 def open_matcher(task: Task, options: Options) -> Matcher:
@@ -10,6 +11,8 @@ def open_matcher(task: Task, options: Options) -> Matcher:
     if options.matcher == "fast":
         from erduck.matching.fast.matcher import FastMatcher
 
+        if unused := [f"{name} :=" for name in ("prep", "multiset") if getattr(options, name) is not None]:
+            notify(f"the fast matcher has its own tokens, and ignores {' and '.join(unused)}")
         return FastMatcher(task, options)
     if options.matcher == "zeroer":
         from erduck.matching.zeroer import open_zeroer

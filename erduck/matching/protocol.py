@@ -1,6 +1,6 @@
 """What the pipeline asks of every matcher."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from erduck.options import Relation
 from erduck.profiles import Task
@@ -30,3 +30,16 @@ class Matcher(Protocol):
 
     def relation(self) -> Relation:
         """The relation in the options, or for 'auto' the one that the data shows."""
+
+
+@runtime_checkable
+class Explains(Protocol):
+    """A matcher whose scores can be split by field."""
+
+    def explain(self, pairs: Pairs) -> Explanation: ...
+
+    def traits(self, pairs: Pairs) -> Floats:
+        """Pair by feature: what else the matcher goes by."""
+
+    def field_weights(self) -> Floats:
+        """Each field's share in telling matches from random pairs."""

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.arrays import evenly, logit, sigmoid
-from erduck.matching.fast.matcher import FastMatcher
-from erduck.matching.protocol import Matcher
+from erduck.matching.protocol import Explains, Matcher
 from erduck.matching.relation import infer_relation
 from erduck.options import Options, Relation
 from erduck.profiles import Task
@@ -105,7 +104,7 @@ class TaughtMatcher:
 
     def _traits(self, pairs: Pairs) -> list[Floats]:
         checkpoint()
-        if not isinstance(self.base, FastMatcher):
+        if not isinstance(self.base, Explains):
             return []
         found, fields = self.base.explain(pairs), self._fields
         missing = np.isnan(found.similarity[:, fields])
@@ -115,7 +114,7 @@ class TaughtMatcher:
 
     @functools.cached_property
     def _fields(self) -> NDArray[np.intp]:
-        assert isinstance(self.base, FastMatcher)
+        assert isinstance(self.base, Explains)
         return np.argsort(-self.base.field_weights(), kind="stable")[:_MOST_FIELDS]
 
 

@@ -42,8 +42,7 @@ class Entry:
 
 
 def entries() -> list[Entry]:
-    added = [found for name in SHELF.names() if (found := _added(name))]
-    return sorted([*map(_built_in, DOMAINS), *added], key=lambda entry: entry.name)
+    return sorted([*map(_built_in, DOMAINS), *SHELF.each(_added)], key=lambda entry: entry.name)
 
 
 def find_entry(name: str) -> Entry:

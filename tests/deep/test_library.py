@@ -200,3 +200,11 @@ def test_nothing_is_touched_without_external_access(home, call):
         with pytest.raises(duckdb.Error, match="enable_external_access"):
             con.execute(f"FROM {call}").fetchall()
     assert not home.exists()
+
+
+def test_a_damaged_entry_leaves_the_others_listed(con, home, capsys):
+    shutil.copytree(STORED, home)
+    shutil.copytree(home / "library" / "cafes", home / "library" / "broken")
+    (home / "library" / "broken" / "manifest.json").write_text("{")
+    assert [name for name, *_ in added(con)] == ["cafes"]
+    assert "er_library_drop('broken')" in capsys.readouterr().err

@@ -1,21 +1,22 @@
-"""The fast matcher on whole tasks: its trial and screen, its semantic round, and its training."""
+"""The fast matcher on whole tasks: its sample, its semantic step, and its training."""
 
 import numpy as np
 import pytest
 
 from erduck.generators import dedupe_task, link_task
-from erduck.matching.fast import fitting
+from erduck.matching.fast import workspace
 from erduck.matching.fast.matcher import FastMatcher
-from erduck.matching.fast.network import load_model, save_model
+from erduck.matching.fast.network import load_weights, save_weights
+from erduck.matching.fast.workspace import Workspace
 from erduck.options import Options
 from erduck.pipeline import find_entities, find_links
 from erduck.profiles import prepare
 from erduck.tables import Table
-from training import fitting as network_fitting
-from training.lessons import lesson_of
+from training import reshaping
+from training.examples import invented_examples, real_examples
+from training.invented import KINDS, invented
 from training.model import train
 from training.tasks import Labelled
-from training.variants import resampled, sparse
 
 
 def labelled(domain, rows, seed, within):
@@ -26,24 +27,31 @@ def labelled(domain, rows, seed, within):
     return Labelled(domain, domain, Table("a", a), Table("b", b), matches)
 
 
-def resolve(truth, model=None):
-    task = prepare(truth.a, truth.b, Options())
-    matcher = FastMatcher(task, Options(), model)
-    if task.within:
-        return matcher, truth.cluster_f1(find_entities(task, matcher, Options()).entity_id)
-    return matcher, truth.link_f1(find_links(task, matcher, Options()).pairs)
+def resolve(truth, weights=None):
+    matcher = FastMatcher(prepare(truth.a, truth.b, Options()), Options(), weights)
+    if truth.b is None:
+        return matcher, truth.cluster_quality(find_entities(matcher.task, matcher, Options()).entity_id).f1
+    return matcher, truth.link_quality(find_links(matcher.task, matcher, Options()).pairs).f1
 
 
 @pytest.mark.parametrize("within", [False, True])
-def test_screening_drops_many_pairs_and_few_matches(monkeypatch, within):
+def test_learning_from_a_sample_drops_many_pairs_and_few_matches(monkeypatch, within):
     truth = labelled("people", 8000, 7, within)
-    whole, whole_f1 = resolve(truth)
-    monkeypatch.setattr(fitting, "_TRIAL_PAIRS", 3000)
-    screened, screened_f1 = resolve(truth)
-    found = screened.candidates()
-    assert len(found.a) < 0.7 * len(whole.candidates().a)
-    assert screened_f1 > whole_f1 - 1 > 90
-    assert screened.score(found.pairs) == pytest.approx(found.score, abs=1e-5)
+    sampled, sampled_f1 = resolve(truth)
+    monkeypatch.setattr(Workspace.__init__, "__defaults__", (10**9,))
+    monkeypatch.setattr(workspace, "_SAMPLE_CELLS", 10**9)
+    whole_f1 = resolve(truth)[1]
+    found = sampled.candidates()
+    assert len(found.a) < 0.7 * len(sampled.searched().a)
+    assert sampled_f1 > whole_f1 - 1 > 90
+    assert sampled.score(found.pairs) == pytest.approx(found.score, abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_shape_of_invented_task_is_resolved_well(kind):
+    """Single tasks may be all but undecidable, such as a few matches among near twins, so the floor is on the median."""
+    tasks = [task for seed in range(9) if not (task := invented(kind, 300, seed)).declared]
+    assert np.median([resolve(task)[1] for task in tasks]) > 85
 
 
 SYNONYMS = [
@@ -71,21 +79,35 @@ def test_semantic_finds_matches_that_share_no_word(con):
     assert con.sql("FROM er_score('a', 'b', 'pairs', semantic := true) ORDER BY a_id").fetchall() == semantic
 
 
-def test_training_is_seeded_and_carries_over_to_another_domain(monkeypatch, tmp_path):
-    monkeypatch.setattr(network_fitting, "_STEPS", 150)
+def test_training_is_seeded_and_carries_over_to_another_domain(tmp_path):
     tasks = [labelled(domain, 150, 1, within) for domain in ("people", "films") for within in (False, True)]
-    variants = [variant for task in tasks for variant in resampled(task, 4, np.random.default_rng(0))]
-    lessons = [lesson for lesson in map(lesson_of, variants) if len(lesson.found.a)]
-    paths = [tmp_path / "first.json", tmp_path / "second.json"]
+    examples = [example for task in tasks for example in real_examples(task, 4, 0)] + invented_examples("firms", 3, 0)
+    paths = [tmp_path / "first.npz", tmp_path / "second.npz"]
     for path in paths:
-        save_model(train(lessons, seed=0, semantic=False), path)
-    assert paths[0].read_bytes() == paths[1].read_bytes()
-    assert resolve(labelled("publications", 300, 2, within=False), load_model(paths[0]))[1] > 80
+        save_weights(train(examples, seed=0, steps=300), path)
+    np.testing.assert_equal(*map(load_weights, paths))
+    assert resolve(labelled("publications", 300, 2, within=False), load_weights(paths[0]))[1] > 80
 
 
 @pytest.mark.parametrize("within", [False, True])
 def test_a_sparse_task_keeps_a_tenth_of_its_matches_and_they_are_true(within):
     truth = labelled("people", 2000, 7, within)
-    thinned = sparse(truth, np.random.default_rng(0))
+    thinned = reshaping.with_fewer_matches(truth, 0.1, np.random.default_rng(0))
     assert 0.05 < thinned.match_count() / truth.match_count() < 0.15
     assert resolve(thinned)[1] > 80
+
+
+@pytest.mark.parametrize("within", [False, True])
+@pytest.mark.parametrize(
+    "reshape",
+    [
+        lambda task, _: reshaping.with_opaque_names(task),
+        reshaping.with_noise_columns,
+        reshaping.with_repeats,
+        lambda task, rng: reshaping.buried(task, rng, 5000),
+    ],
+    ids=["opaque names", "noise columns", "repeats", "buried"],
+)
+def test_a_reshaped_task_is_resolved_about_as_well(reshape, within):
+    truth = labelled("people", 400, 7, within)
+    assert resolve(reshape(truth, np.random.default_rng(0)))[1] > resolve(truth)[1] - 4

@@ -1,73 +1,154 @@
-"""The fast matcher's kernels and statistics, against independent answers."""
+"""The fast matcher's compiled kernels and statistics, against plain references."""
 
+import json
 import random
 
 import numpy as np
+import pyarrow as pa
 import pytest
+import torch
 from rapidfuzz.distance import OSA
 
 from erduck.errors import ErduckError
-from erduck.matching.fast import comparison
-from erduck.matching.fast.contrast import fit_contrast
-from erduck.matching.fast.kinship import fit_kinds
-from erduck.matching.fast.levels import EQUAL, LEVELS
-from erduck.matching.fast.network import SHIPPED, default_model, load_model
-from erduck.matching.fast.strings import edit_distance
+from erduck.filtering.index import Search, Tokens, build_index, search
+from erduck.matching.fast import features
+from erduck.matching.fast.compare import Comparer, F
+from erduck.matching.fast.neighbours import MOST_NEIGHBOURS, Neighbours
+from erduck.matching.fast.network import SHIPPED, default_weights, load_weights
+from erduck.options import Options
+from erduck.profiles import prepare
+from erduck.profiles.amounts import UNITS
+from erduck.profiles.records import encode
+from erduck.tables import Pairs, Table
+from training.network import SetNetwork, Sizes, batch_of
+from training.units import unit_table
+
+BY_LEVEL = len(features.SHARES_BELOW) + len(features.RATIOS)
 
 
-def test_edit_distance_agrees_with_rapidfuzz():
-    rng, places = random.Random(0), np.zeros(1024, np.int64)
-    for _ in range(500):
-        x, y = ("".join(rng.choices("abcя", k=rng.randint(0, 30))) for _ in "xy")
-        letters = np.array([*map(ord, x + y)], np.int64)
-        assert edit_distance.py_func(letters, 0, len(x), len(x), len(y), places) == OSA.distance(x, y)
+def task_of(values):
+    return prepare(Table("t", pa.table({"value": pa.array(values, pa.string())})), None, Options(columns=["value"]))
 
 
-def test_a_network_computes_its_layers():
-    network = default_model()["alone_0"]
-    values = features = np.random.default_rng(0).normal(size=(len(comparison.FEATURES), 700)).astype(np.float32)
-    for layer in network:
-        values = layer[:, :-1] @ values + layer[:, -1:]
-        if layer is not network.output:
-            values[::2], values[1::2] = np.maximum(values[::2], 0), np.minimum(values[1::2], 0)
-    assert network(features) == pytest.approx(values[0], abs=1e-3)
+def compared(pairs):
+    """Each feature of each pair of texts, from 0 to 1."""
+    task = task_of([text for pair in pairs for text in pair])
+    records = encode(task)[0]
+    fields = Comparer(records, records)(Pairs(task.a_records[::2], task.a_records[1::2])).fields[:, 0] / 255
+    return {name: fields[:, getattr(F, name)] for name in features.FIELD}
 
 
-def test_more_agreement_never_lowers_a_score():
-    network = default_model()["alone_0"]
-    features = np.random.default_rng(0).random((len(comparison.FEATURES), 500), np.float32)
-    for row, sign in enumerate(comparison.FEATURES.values()):
-        raised = features.copy()
-        raised[row] += 0.3
-        assert (sign * (network(raised) - network(features))).min() > -1e-3
+def test_edit_similarity_agrees_with_rapidfuzz():
+    rng = random.Random(0)
+    pairs = [["".join(rng.choices("bcdé", k=rng.randint(1, 30))) for _ in "xy"] for _ in range(500)]
+    assert compared(pairs)["edit_similarity"] == pytest.approx([OSA.normalized_similarity(*pair) for pair in pairs], abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "feature"),
+    [
+        ("cola 500ml", "Cola 0.5 L", "equal"),
+        ("cola 50 cl", "cola 500 millilitres", "equal"),
+        ("oats 0,75KG", "oats 750g", "equal"),
+        ("rice 1,500 g", "rice 1.5kg", "equal"),
+        ("cola 2 x 330ml", "cola 2x33cl", "equal"),
+        ("cola 2 x 330ml", "cola 0.66 l", "words_least"),
+        ("beans 12 oz", "beans 340 g", "words_least"),
+        ("Partners III", "Partners 3", "equal"),
+        ("Fund V", "Fund 5", "words_least"),
+        ("cola 330ml", "cola 0.5 l", "other_amount"),
+        ("Part I", "Part II", "other_marker"),
+        ("Ann Lee Jr", "Ann Lee Sr", "other_marker"),
+        ("Flat 3, 3 High St", "Flat 3, 5 High St", "other_marker"),
+        ("Flat 3, 5 High St", "Flat 5, 3 High St", "moved_marker"),
+        ("8 Wheeler Way", "8A Wheeler Way", "extra_suffix"),
+        ("Joan Smith", "Mary Smith", "other_given_name"),
+        ("Ivan Petrov", "Иван Петров", "equal"),
+        ("Acme Tools; Zenith", "Zenith", "best_item_least"),
+    ],
+)
+def test_a_feature_names_the_difference(x, y, feature):
+    found = compared([(x, y), (y, x), ("Harwick Engineering", "Lumen Bakery of York")])[feature]
+    assert found[:2].min() > 0.95
+    assert found[2] < 0.05
+
+
+def test_a_typing_error_in_a_long_word_is_no_distinguishing_token():
+    found = compared([("Harwick Engineering", "Harwick Enginering"), ("East Corbin", "West Corbin")])
+    assert found["other_word"][0] == found["other_marker"][0] == 0
+    assert found["words_least"][0] > 0.9
+    assert found["other_word"][1] > 0.5
+
+
+def test_two_scripts_are_kept_where_both_values_have_them():
+    assert compared([("李伟", "李薇"), ("Li Wei", "李伟")])["equal"][0] == 0
+
+
+def test_the_units_are_pints():
+    assert json.loads(UNITS.read_bytes()) == json.loads(json.dumps(unit_table()))
+
+
+def test_batches_that_share_their_statistics_compare_as_one():
+    names = ["Harwick Engineering Ltd", "Lumen Bakery", "Harwick Enginering", "Lumen Bakeries Ltd"]
+    whole, stats = encode(task_of(names))
+    left, right = (encode(task_of(part), stats)[0] for part in (names[:2], names[2:]))
+    a, b = np.array([[0, 0, 1, 1], [0, 1, 0, 1]], np.int32)
+    np.testing.assert_equal(Comparer(left, right)(Pairs(a, b)), Comparer(whole, whole)(Pairs(a, b + 2)))
+
+
+def test_the_network_computes_what_was_trained_and_leaves_members_out_exactly():
+    torch.manual_seed(0)
+    rng, trained = np.random.default_rng(0), SetNetwork(5, [0] * 7, [], Sizes(8, 12, 8, 12), 0).eval()
+    statistics, members = rng.random((3, 5), np.float32), rng.normal(size=(70, 3, 7)).astype(np.float32)
+    fitted, nothing = trained.exported().fitted(statistics), np.zeros((70, 1), np.float32)
+    logits, by_others = fitted.leaving_out(members)
+    expected = trained(batch_of([(statistics, members, nothing[:, :0], *[nothing[:, 0]] * 3)]))
+    assert logits == pytest.approx(expected[0].detach().numpy(), abs=1e-4)
+    members[:, 1, 0] = 0
+    assert by_others[:, 1] == pytest.approx(fitted.logits(members), abs=1e-4)
+
+
+def test_more_agreement_never_lowers_a_pairs_own_logit():
+    rng = np.random.default_rng(0)
+    statistics, by_level = rng.random((4, features.FIELD_STATISTICS)), np.zeros((4, features.LEVELS, BY_LEVEL), np.float32)
+    network = default_weights().pair.fitted(statistics, by_level)
+    fields = rng.integers(1, 170, (300, 4, len(features.FIELD)), np.uint8)
+    for number, sign in enumerate(features.FIELD.values()):
+        raised = fields.copy()
+        raised[:, 2, number] += 80
+        assert (sign * (network.logits(raised) - network.logits(fields))).min() > -1e-3
 
 
 def test_the_shipped_weights_are_small():
     assert SHIPPED.stat().st_size < 2_000_000
 
 
-@pytest.mark.parametrize("text", ["", "{}", '{"format": 99, "networks": {}}'])
-def test_damaged_weights_give_a_clear_error(tmp_path, text):
-    (tmp_path / "weights.json").write_text(text)
+@pytest.mark.parametrize("content", [b"", b"{}", SHIPPED.read_bytes()[:5000]], ids=["empty", "json", "cut"])
+def test_damaged_weights_give_a_clear_error(tmp_path, content):
+    (tmp_path / "weights.npz").write_bytes(content)
     with pytest.raises(ErduckError, match="cannot be read"):
-        load_model(tmp_path / "weights.json")
+        load_weights(tmp_path / "weights.npz")
 
 
-def test_contrast_recovers_log_odds():
-    levels = np.random.default_rng(0).integers(1, 3, (20_000, 2), np.uint8)
-    odds = 3.0 * (levels[:, 0] == 1) + (levels[:, 1] == 1) - 2
-    contrast = fit_contrast(levels, (1 / (1 + np.exp(-odds))).astype(np.float32), passes=10)
-    assert contrast[[0, 1], levels].sum(axis=1) == pytest.approx(odds, abs=0.05)
-
-
-def test_kinds_tell_movers_from_households_although_the_first_scores_blur_them():
+def test_neighbours_are_each_records_best_pairs():
     rng = np.random.default_rng(0)
-    # Name, birth date and three address fields, for matches, people who moved, and households.
-    agrees = np.repeat([[1, 1, 1, 1, 1], [1, 1, 0, 0, 0], [0, 0, 1, 1, 1]], [3000, 500, 3000], axis=0)
-    details = np.stack([np.where(agrees, EQUAL, LEVELS - 1), 255 * agrees, 180 + 0 * agrees], axis=2).astype(np.uint8)
-    likely = np.clip(np.repeat([0.95, 0.7, 0.3], [3000, 500, 3000]) + rng.normal(0, 0.2, 6500), 0, 1)
-    matches, strangers = np.full((2, 5, LEVELS), 1e-3)
-    matches[:, EQUAL] = strangers[:, -1] = 1
-    kinds = fit_kinds(details, likely.astype(np.float32), np.ones(5), matches, strangers, 10.0, 1.0, 1e7)
-    assert ((likely > 0.5) != agrees[:, 0]).sum() > 300
-    assert ((kinds.log_odds(details) > 0) == agrees[:, 0]).all()
+    a, b = np.nonzero(np.triu(rng.random((60, 60)) < np.linspace(0, 1, 60), 1))
+    strength = rng.random(len(a), np.float32)
+    lists = Neighbours.of(60, Pairs(a.astype(np.int32), b.astype(np.int32)), strength)
+    for record in range(60):
+        own = sorted(np.flatnonzero((a == record) | (b == record)), key=lambda pair: -strength[pair])
+        assert lists.pairs[lists.starts[record] : lists.starts[record + 1]].tolist() == own[:MOST_NEIGHBOURS]
+
+
+def test_one_search_finds_the_best_neighbours_of_both_sides():
+    rng = np.random.default_rng(0)
+    queries, indexed, weights = rng.random((9000, 40)) < 0.2, rng.random((50, 40)) < 0.2, rng.random(40, np.float32) + 0.1
+
+    def tokens(sets):
+        ids = np.nonzero(sets)[1]
+        return Tokens(np.append(0, np.cumsum(sets.sum(1))), ids.astype(np.uint32), weights[ids], (sets @ weights) + np.float32(1e-3))
+
+    found = search(build_index(tokens(indexed)), tokens(queries).part, len(queries), Search(1, reverse=3))
+    cosines = (queries * weights) @ indexed.T / np.sqrt(np.outer(tokens(queries).sizes, tokens(indexed).sizes))
+    assert found.score == pytest.approx(cosines[found.a, found.b], abs=1e-5)
+    assert np.sort(found.score[-150:].reshape(50, 3)) == pytest.approx(np.sort(cosines.T)[:, -3:], abs=1e-5)

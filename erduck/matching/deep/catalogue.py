@@ -68,7 +68,7 @@ def find_model(name: str) -> Model | None:
 
 
 def models() -> list[Model]:
-    return [model for name in SHELF.names() if (model := find_model(name))]
+    return SHELF.each(find_model)
 
 
 def unknown_matcher(name: str) -> ErduckError:
