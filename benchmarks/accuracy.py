@@ -26,7 +26,9 @@ from training.tasks import Labelled, Quality, family_of, first_rows, read_task, 
 
 THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
 # Every third of the families that came after 0.1.0, in order of their names' CRC-32. Never look at their rows.
-SEALED = "airports alaska_monitors alaska_notebooks aminer baseball cohen_birds dutch_towns power_plants_europe rldata".split()
+SEALED = (
+    "airports alaska_monitors alaska_notebooks aminer baseball cohen_birds dutch_towns power_plants_europe rldata"
+).split()
 _QUERY_DRAWS = 10
 
 Figures = dict[str, float]
@@ -43,16 +45,14 @@ class Fitted:
 
     def quality(self, threshold: float = Options.threshold) -> Quality:
         if self.task.within:
-            return self.truth.cluster_quality(find_entities(self.task, self.matcher, Options(threshold=threshold)).entity_id)
+            return self.truth.cluster_quality(
+                find_entities(self.task, self.matcher, Options(threshold=threshold)).entity_id
+            )
         return self.truth.link_quality(self.links(threshold))
 
     def candidate_recall(self) -> float:
         """Of the search alone. Within one table, clustering joins many pairs that were never candidates."""
-        pairs = self.matcher.searched()
-        if self.task.within:
-            copied = np.flatnonzero(self.task.copies > 1).astype(np.int32)
-            pairs = Pairs(np.append(pairs.a, copied), np.append(pairs.b, copied))
-        return 100 * self.truth.true_rows(self.task, pairs).sum() / self.truth.match_count()
+        return 100 * self.truth.true_rows(self.task, self.matcher.searched()).sum() / self.truth.match_count()
 
     def matches(self) -> calibration.Matches:
         """The links or, within one table, the pairs that reach the threshold."""
@@ -83,7 +83,9 @@ def reshaped(truth: Labelled, weights: Weights) -> Figures:
         "repeats": reshaping.with_repeats,
     }
     seed = sum(truth.name.encode())
-    return {name: Fitted(shape(truth, np.random.default_rng(seed)), weights).quality().f1 for name, shape in shapes.items()}
+    return {
+        name: Fitted(shape(truth, np.random.default_rng(seed)), weights).quality().f1 for name, shape in shapes.items()
+    }
 
 
 def buried(truth: Labelled, weights: Weights) -> Figures:
@@ -115,7 +117,10 @@ def semantic(truth: Labelled, weights: Weights) -> Figures:
 
 
 def scores(truth: Labelled, weights: Weights) -> list[calibration.Matches]:
-    return [Fitted(task, weights).matches() for task in (truth, reshaping.with_fewer_matches(truth, 0.1, np.random.default_rng(0)))]
+    return [
+        Fitted(task, weights).matches()
+        for task in (truth, reshaping.with_fewer_matches(truth, 0.1, np.random.default_rng(0)))
+    ]
 
 
 MEASURES = {measure.__name__: measure for measure in (whole, reshaped, few_queries, buried, semantic, scores)}
@@ -139,7 +144,10 @@ def print_table(title: str, rows: dict[str, Figures]) -> None:
         means = {column: np.mean([row[column] for row in rows.values()]) for column in columns}
         print(f"\n| {title} | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}")
         for name, row in (rows | {"**mean**": means}).items():
-            print(f"| {name} | {' | '.join('' if np.isnan(value) else f'{value:.1f}' for value in row.values())} |", flush=True)
+            print(
+                f"| {name} | {' | '.join('' if np.isnan(value) else f'{value:.1f}' for value in row.values())} |",
+                flush=True,
+            )
 
 
 def main() -> None:
@@ -157,13 +165,18 @@ def main() -> None:
         with multiprocessing.Pool() as pool:
             results = pool.map(partial(measured, MEASURES[name], given.models), folders, 1)
         if name == "scores":
-            calibration.report(dict(zip(("whole tasks", "a tenth of the matches"), zip(*results, strict=True), strict=True)), given.plot)
+            calibration.report(
+                dict(zip(("whole tasks", "a tenth of the matches"), zip(*results, strict=True), strict=True)),
+                given.plot,
+            )
             continue
         tables: dict[str, dict[str, Figures]] = {"link": {}, "dedupe": {}}
         for folder, figures in zip(folders, results, strict=True):
             if figures:
                 figures |= {"best rival": rivals[folder.name]} if name == "whole" else {}
-                tables["link" if (folder / "b.parquet").exists() else "dedupe"][folder.name + " †" * (family_of(folder) in SEALED)] = figures
+                tables["link" if (folder / "b.parquet").exists() else "dedupe"][
+                    folder.name + " †" * (family_of(folder) in SEALED)
+                ] = figures
         for kind, rows in tables.items():
             print_table(kind, rows)
 

@@ -17,7 +17,10 @@ def exact_join(truth: Labelled, task: Task) -> float:
     """The F1 of joining on equal cleaned values, in the one field where that does best against the truth."""
     best = 0.0
     for column in task.cells.T:
-        a, b = (np.append(column[side], -1)[rows] for side, rows in zip(task.sides * 2, (task.a_records, task.b_records), strict=False))
+        a, b = (
+            np.append(column[side], -1)[rows]
+            for side, rows in zip(task.sides * 2, (task.a_records, task.b_records), strict=False)
+        )
         if truth.matches is None:
             quality = truth.cluster_quality(np.where(a < 0, -1 - np.arange(len(a)), a))
         else:
@@ -32,7 +35,9 @@ def mutual_best(truth: Labelled) -> float:
     """The F1 of pairing the rows that are each other's nearest, by TF-IDF over the trigrams of all their values."""
     texts = [join_texts(table.columns.columns) for table in (truth.a, truth.b) if table is not None]
     # Trigrams that more than 2,000 rows have add next to nothing but time.
-    vectors = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3), max_df=2000, dtype=np.float32).fit_transform(pa.concat_arrays(texts).to_pylist())
+    vectors = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3), max_df=2000, dtype=np.float32).fit_transform(
+        pa.concat_arrays(texts).to_pylist()
+    )
     a, b = (vectors, vectors) if truth.b is None else (vectors[: len(truth.a)], vectors[len(truth.a) :])
 
     def nearest(queries: csr_matrix, indexed: csr_matrix) -> np.ndarray:
@@ -46,4 +51,6 @@ def mutual_best(truth: Labelled) -> float:
     backward = forward if truth.b is None else nearest(b, a)
     rows = np.flatnonzero((forward >= 0) & (backward[forward] == np.arange(len(forward))))
     pairs = Pairs(rows.astype(np.int32), forward[rows].astype(np.int32))
-    return (truth.cluster_quality(components(len(truth.a), *pairs)) if truth.b is None else truth.link_quality(pairs)).f1
+    return (
+        truth.cluster_quality(components(len(truth.a), *pairs)) if truth.b is None else truth.link_quality(pairs)
+    ).f1

@@ -24,7 +24,7 @@ LANES = 32  # pairs that a network takes side by side
 
 # In a kernel these give plain numbers of a chosen width.
 int64, uint64 = cast(Callable[[Any], int], np.int64), cast(Callable[[Any], int], np.uint64)
-float64 = cast(Callable[[Any], float], np.float64)
+float32, float64 = cast(Callable[[Any], float], np.float32), cast(Callable[[Any], float], np.float64)
 _njit: Any = numba.njit  # its stubs lack the options that save compile time
 _instruction = cast(Callable[[Callable[..., Any]], Callable[..., int]], intrinsic)
 
@@ -102,7 +102,9 @@ def multiply_four_rows(typing: Any, matrix: Any, first_row: Any, inputs: Any, ou
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        weights, source, target = (context.make_array(signature.args[at])(context, builder, arguments[at]) for at in (0, 2, 3))
+        weights, source, target = (
+            context.make_array(signature.args[at])(context, builder, arguments[at]) for at in (0, 2, 3)
+        )
         vector, number = ir.VectorType(ir.FloatType(), LANES), ir.IntType(64)
         kind = ir.FunctionType(vector, [vector] * 3)
         multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")

@@ -50,7 +50,7 @@ class Scored(NamedTuple):
     def pairs(self) -> Pairs:
         return Pairs(self.a, self.b)
 
-    def take(self, which: Flags | NDArray[np.integer]) -> "Scored":
+    def take(self, which: Flags | NDArray[np.integer] | slice) -> "Scored":
         return Scored(self.a[which], self.b[which], self.score[which])
 
 

@@ -134,7 +134,8 @@ def test_identify_joins_rows_unless_another_rule_forbids_it(firms):
 
 def test_once_per_source_keeps_a_tables_rows_apart(firms):
     firms.execute("CREATE TABLE u AS SELECT 1 AS id, 'HARWICK ENGINEERING' AS company")
-    query = "SELECT list(source ORDER BY source) FROM er_resolve(['t', 'u'], columns := ['name', 'company']{}) GROUP BY entity_id"
+    call = "er_resolve(['t', 'u'], columns := ['name', 'company']{})"
+    query = f"SELECT list(source ORDER BY source) FROM {call} GROUP BY entity_id"
     assert (["t", "t", "t", "u"],) in firms.sql(query.format("")).fetchall()
     assert sorted(firms.sql(query.format(", once_per := ['source']")).fetchall()) == [(["t"],)] * 5 + [(["t", "u"],)]
 
@@ -142,7 +143,9 @@ def test_once_per_source_keeps_a_tables_rows_apart(firms):
 @pytest.mark.parametrize("name", ["vat", "tax_number"])
 def test_either_tables_name_for_a_column_will_do(firms, name):
     firms.execute("CREATE TABLE u AS SELECT id, name AS company, vat AS tax_number FROM t WHERE id IN (1, 4)")
-    query = f"SELECT a_id, b_id FROM er_link('t', 'u', agree := ['{name}'], relation := 'many_to_one', threshold := 0.01)"
+    query = (
+        f"SELECT a_id, b_id FROM er_link('t', 'u', agree := ['{name}'], relation := 'many_to_one', threshold := 0.01)"
+    )
     found = firms.sql(query).fetchall()
     assert {(1, 1), (4, 4)} <= set(found)
     assert (3, 1) not in found
@@ -154,7 +157,11 @@ def test_either_tables_name_for_a_column_will_do(firms, name):
         ("(1, 3, true)", "agree := ['vat']", ["'1' matches '3'", "agree := on 'vat'."]),
         ("(1, 2, true), (2, 3, true)", "agree := ['vat']", ["'2' matches '3'", "'vat', through a chain"]),
         ("(1, 4, false)", "identify := ['mail']", ["'1' does not match '4'", "identify := on 'mail'"]),
-        ("(5, 6, false)", "identify := ['mail'], once_per := ['MAIL']", ["once_per := ['MAIL']", "identify := ['mail']"]),
+        (
+            "(5, 6, false)",
+            "identify := ['mail'], once_per := ['MAIL']",
+            ["once_per := ['MAIL']", "identify := ['mail']"],
+        ),
         ("(5, 6, false)", "near := {'name': 3}", ["near := needs numbers", "'name'"]),
         ("(5, 6, false)", "near := {'vat': -3}", ["near must be a struct of numbers from 0"]),
         ("(5, 6, false)", "agree := ['vta']", ["agree := names the column 'vta'", "vat"]),
@@ -186,7 +193,11 @@ def test_near_counts_calendar_days(con):
 
 
 def test_kinds_overrule_what_was_inferred(con):
-    create(con, "t", [{"c1": 32207 + n, "c2": f"{51 + n}.5", "c3": f"{n}.1", "c4": f"Ann {n}, Bo", "c5": n * 7} for n in range(4)])
+    create(
+        con,
+        "t",
+        [{"c1": 32207 + n, "c2": f"{51 + n}.5", "c3": f"{n}.1", "c4": f"Ann {n}, Bo", "c5": n * 7} for n in range(4)],
+    )
     kinds = {"c1": "date", "c2": "position", "c3": "position", "c4": "aliases", "c5": "quantity"}
     shown = con.sql(f"SELECT a_column, kind FROM er_columns('t', kinds := {kinds}) WHERE kind IS NOT NULL").fetchall()
     assert dict(shown) == {"c1": "date", "c2, c3": "position", "c4": "aliases", "c5": "quantity"}

@@ -7,7 +7,9 @@ import pytest
 
 DOCS = Path(__file__).parent.parent / "docs"
 SQL_WORDS = {None: "NULL", True: "true", False: "false"}
-RECIPES = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", (DOCS / "recipes.md").read_text(encoding="utf-8"), re.S | re.M))
+RECIPES = dict(
+    re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", (DOCS / "recipes.md").read_text(encoding="utf-8"), re.S | re.M)
+)
 
 
 def outputs_checked(con, text):

@@ -26,7 +26,10 @@ def degraded(task: Labelled, rng: np.random.Generator) -> Labelled:
         spared = max(columns, key=lambda values: len({value for value in values if value and not value[-1].isdigit()}))
         for values in columns:
             if chance.random() < share or len(columns) == 1:
-                rate, harm = chance.choice([0.1, 0.3, 0.5, 0.8, 0.95]), _harm(values, values is spared or _holds_given_names(values), chance)
+                rate, harm = (
+                    chance.choice([0.1, 0.3, 0.5, 0.8, 0.95]),
+                    _harm(values, values is spared or _holds_given_names(values), chance),
+                )
                 values[:] = [harm(value) if value and chance.random() < rate else value for value in values]
         return _table(table, columns)
 
@@ -56,7 +59,10 @@ def with_derived_columns(task: Labelled, rng: np.random.Generator) -> Labelled:
 def _harm(values: Values, gently: bool, chance: random.Random) -> Callable[[str], str | None]:
     known = [value for value in values if value] or [""]
     words = [word for value in known[:500] for word in value.split()] or [""]
-    extras, drift = chance.choice([words, chance.choices(words, k=5), [*map(str, range(1950, 2025))]]), chance.choice([0.003, 0.03, 0.2])
+    extras, drift = (
+        chance.choice([words, chance.choices(words, k=5), [*map(str, range(1950, 2025))]]),
+        chance.choice([0.003, 0.03, 0.2]),
+    )
 
     def with_more_words(value: str) -> str:
         more = chance.choices(extras, k=chance.randint(1, 1 + len(value.split()) // 2))
@@ -81,11 +87,13 @@ def _harm(values: Values, gently: bool, chance: random.Random) -> Callable[[str]
         return value[: max(4, int(len(value) * chance.uniform(0.5, 1)))]
 
     gentle = [with_more_words, with_more_words, with_fewer_words, mistyped, drifted, cut]
-    return chance.choice(gentle if gently else [*gentle, drifted, lambda _: None, *[lambda _: chance.choice(known)] * 4])
+    return chance.choice(
+        gentle if gently else [*gentle, drifted, lambda _: None, *[lambda _: chance.choice(known)] * 4]
+    )
 
 
 def with_look_alikes(task: Labelled, rng: np.random.Generator) -> Labelled:
-    """Adds a crowd of rows that resemble each other and are all different things, as boilerplate or garbled text does."""
+    """Adds rows that resemble each other and are all different things, as with boilerplate or garbled text."""
     chance = random.Random(int(rng.integers(1 << 30)))
     junk = ["".join(chance.choices("aeoxz13", k=chance.randint(1, 4))) for _ in range(chance.choice([4, 10, 30]))]
     count, shared = min(chance.choice([10, 40, 150]), len(task.a) // 3), chance.choice([0, 0, 0.3])
@@ -101,8 +109,13 @@ def with_look_alikes(task: Labelled, rng: np.random.Generator) -> Labelled:
 
     if task.b is not None:
         return replace(task, a=crowded(task.a), b=crowded(task.b)) if len(task.b) else task
-    return replace(task, a=crowded(task.a), clusters=np.append(task.entities(), len(task.a) + np.arange(count, dtype=np.int32)))
+    return replace(
+        task, a=crowded(task.a), clusters=np.append(task.entities(), len(task.a) + np.arange(count, dtype=np.int32))
+    )
 
 
 def _table(like: Table, columns: list[Values]) -> Table:
-    return Table(like.name, pa.Table.from_arrays([pa.array(values, pa.string()) for values in columns], like.columns.column_names))
+    return Table(
+        like.name,
+        pa.Table.from_arrays([pa.array(values, pa.string()) for values in columns], like.columns.column_names),
+    )

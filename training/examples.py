@@ -2,10 +2,12 @@
 
 import zlib
 from collections import Counter
+from collections.abc import Container
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from erduck.matching.fast.compare import Comparer
 from erduck.matching.fast.workspace import Workspace
@@ -15,12 +17,32 @@ from erduck.runtime import Run, running
 from erduck.tables import Floats, Pairs, Table
 from training.damage import degraded, with_derived_columns, with_look_alikes
 from training.invented import KINDS, invented
+from training.invented.shapes import SHAPES
 from training.reshaping import random_variant
 from training.tasks import Labelled
 
-_REAL_SHARE = 0.6  # of the training's attention
-_FAVOURED = {"households": 5, "firms": 3, "people": 1.5, "histories": 1.5, "addresses": 1.5, "catalogue": 1.5, "works": 1.5}  # the commonest tables, and the most varied
-_FRAGILE = ("addresses", "catalogue", "categories", "sizes", "histories")  # damage would leave nothing to tell entities apart by
+_REAL_SHARE = 0.55  # of the training's attention
+_FAVOURED = {
+    "households": 7,
+    "firms": 4,
+    "people": 2,
+    "histories": 1.5,
+    "addresses": 2,
+    "catalogue": 2,
+    "works": 2,
+    "namesakes": 1.5,
+    "statements": 1.5,
+    "payments": 1.5,
+}  # the commonest tables, and the most varied
+_FRAGILE = (
+    "addresses",
+    "catalogue",
+    "categories",
+    "sizes",
+    "histories",
+)  # damage would leave nothing to tell entities apart by
+_SIZES = ((3, 12), (12, 80), (80, 700), (700, 4000), (10_000, 120_000))  # rows of an invented task
+_SIZE_CHANCES = (0.4, 0.1, 0.445, 0.052, 0.003)
 _WHOLE_TASK_WEIGHT = 6
 _SAMPLE_PAIRS = 6_000  # fewer than a job takes, so that thousands of tasks fit in memory
 
@@ -50,38 +72,50 @@ def real_examples(task: Labelled, variants: int, seed: int) -> list[Example]:
     rng = np.random.default_rng([seed, zlib.crc32(task.name.encode())])
     found = [_example(task, _WHOLE_TASK_WEIGHT)]
     for _ in range(variants):
-        rows = _rows(rng, small=0.15, most=4000)
-        found.append(_example(random_variant(task, rows, rng), 1 if rows > 100 else 0.5))
+        # A handful of real rows would have no near misses, and teach that whatever is alike matches.
+        found.append(_example(random_variant(task, _between(150, 4000, rng), rng), 1))
     return [example for example in found if example]
 
 
 def invented_examples(kind: str, count: int, seed: int) -> list[Example]:
     rng, found = np.random.default_rng([seed, KINDS.index(kind)]), []
-    for _ in range(round(count * _FAVOURED.get(kind, 1))):
-        rows = _rows(rng, small=0.5, most=int(rng.choice([700, 4000, 20_000], p=[0.87, 0.12, 0.01])))
+    for _ in range(round(count * _FAVOURED.get(kind, 1) / (1 if kind in SHAPES else 1.5))):
+        rows = _between(*_SIZES[rng.choice(len(_SIZES), p=_SIZE_CHANCES)], rng)
         # Damage would make matches look like relatives, so a damaged task has none.
         is_damaged = rows > 100 and kind not in _FRAGILE and rng.random() < 0.2
         task = invented(kind, rows, int(rng.integers(1 << 30)), has_relatives=not is_damaged)
         task = degraded(task, rng) if is_damaged else task
         task = with_look_alikes(task, rng) if rows > 100 and rng.random() < 0.06 else task
         task = with_derived_columns(task, rng) if rng.random() < 0.06 else task
-        found.append(_example(task, 1 if rows > 100 else 0.5))
+        found.append(_example(task, 10 if rows > 10_000 else 1))
     return [example for example in found if example]
 
 
-def attention(examples: list[Example]) -> np.ndarray:
-    """Each example's share of the training. A real family of several tasks counts for more, but not in proportion."""
-    names = {(example.truth.family, example.truth.name) for example in examples}
-    tasks_in = Counter(family for family, _ in names)
-    is_real = np.array([example.is_real for example in examples])
-    shares = np.array([example.weight / tasks_in[example.truth.family] ** (0.4 * real) for example, real in zip(examples, is_real, strict=True)])
+class Shares(NamedTuple):
+    """By example."""
+
+    share: NDArray[np.float64]  # of the training
+    family: NDArray[np.intp]
+
+
+def attention(examples: list[Example], without: Container[str] = ()) -> Shares:
+    """A real family of several tasks counts for more than one of a single task, but not in proportion."""
+    tasks_in = Counter(family for family, _ in {(example.truth.family, example.truth.name) for example in examples})
+    families, is_real = (
+        [example.truth.family for example in examples],
+        np.array([example.is_real for example in examples]),
+    )
+    shares = np.array(
+        [example.weight * (family not in without) for example, family in zip(examples, families, strict=True)],
+        np.float64,
+    )
+    shares /= np.array([tasks_in[family] for family in families]) ** (0.4 * is_real)
     for chosen, share in ((is_real, _REAL_SHARE), (~is_real, 1 - _REAL_SHARE)):
         shares[chosen] *= share / max(shares[chosen].sum(), 1e-9)
-    return shares / shares.sum()
+    return Shares(shares, np.unique(families, return_inverse=True)[1])
 
 
-def _rows(rng: np.random.Generator, small: float, most: int) -> int:
-    low, high = ((3, 16) if rng.random() < 0.7 else (20, 200)) if rng.random() < small else (200, most)
+def _between(low: int, high: int, rng: np.random.Generator) -> int:
     return int(np.exp(rng.uniform(np.log(low), np.log(high + 1))))
 
 

@@ -4,7 +4,7 @@ What the network of fields is told about a task depends on its own earlier verdi
 current network over whole tasks, by the code that users run, and learns from the statistics that come out.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,21 +15,21 @@ from erduck.arrays import sigmoid
 from erduck.matching.fast import features
 from erduck.matching.fast.compare import F
 from erduck.matching.fast.context import HOPELESS, Judged
-from erduck.matching.fast.model import PASSES, fit_context, fit_fields, joined, judge, judge_candidates, kept_logit, next_pass
+from erduck.matching.fast.model import PASSES, fit_context, fit_fields, judge_candidates, kept_logit, next_pass
 from erduck.matching.fast.network import Network, Weights
 from erduck.runtime import Run, running
-from erduck.tables import Floats, Pairs
-from training.examples import Example, attention
+from erduck.tables import Floats
+from training.examples import Example, Shares, attention
 from training.network import SetNetwork, Sizes, Trainer, batch_of
 
 _TASKS, _PAIRS = 40, 24  # in a batch, and of each task
 _KEPT, _KEPT_OF_INVENTED = 240, 100  # pairs from one run over a task
 _PASS_CHANCES = (0, 1, 2, 2)
-_RUNS = 3  # over each task, after the first
+_RUNS = 2  # over each task, after the first
 _REFRESH_EVERY = 100  # steps
 _UNDERSTUDIES, _CONTEXT_NETWORKS = 3, 4
-_PAIR_NOISE, _CONTEXT_NOISE = 0.08, 0.12
-_MATCH_WEIGHT = 1.15
+_PAIR_NOISE, _CONTEXT_NOISE = 0.07, 0.08
+_MATCH_WEIGHTS = (2.5, 1.4)  # between two tables and within one, where a wrong match also spreads
 _EVENNESS = 0.5
 
 Rng = np.random.Generator
@@ -59,13 +59,13 @@ def train(examples: list[Example], seed: int, steps: int) -> Weights:
 
 def train_pair(examples: list[Example], rng: Rng, steps: int) -> tuple[Network, dict[str, Network]]:
     """The network, and for each real family an understudy that never saw it."""
-    known, shares = [_sample_of(example) for example in examples], attention(examples)
+    known, shares = [e.matches(e.space.candidates.take(e.space.sampled).pairs) for e in examples], attention(examples)
     trainer = Trainer(_pair_network(), steps)
     untrained = trainer.averaged.exported()
     drawn = [_passes(example, own, untrained, 1, rng) for example, own in zip(examples, known, strict=True)]
     queue = np.concatenate([rng.permutation(len(examples)) for _ in range(_RUNS)])
     # The first run with a trained network comes early, since until then the later passes have nothing to learn from.
-    due = steps * (0.03 + 0.75 * np.linspace(0, 1, len(queue)) ** 1.8)
+    due = steps * (0.03 + 0.6 * np.linspace(0, 1, len(queue)) ** 2)
 
     def refresh(step: int) -> None:
         network = trainer.averaged.exported()
@@ -74,7 +74,7 @@ def train_pair(examples: list[Example], rng: Rng, steps: int) -> tuple[Network, 
 
     pair, understudies = _fit(trainer, drawn, shares, rng, refresh), {}
     for unseen in _groups(examples, _UNDERSTUDIES, rng):
-        network = _fit(Trainer(_pair_network(), steps // 5), drawn, _without(unseen, examples, shares), rng)
+        network = _fit(Trainer(_pair_network(), steps // 8), drawn, attention(examples, unseen), rng)
         understudies |= dict.fromkeys(unseen, network)
     return pair, understudies
 
@@ -85,34 +85,44 @@ def context_examples(example: Example, pair: Network, understudies: dict[str, Ne
     So a real task is also judged by its family's understudy, and a task's logits are shifted at random.
     """
     understudy = understudies.get(example.truth.family)
-    judges = [(pair, 1, 0.4)] if understudy is None else [(pair, 1, 1.0), (understudy, 1, 1.0)]
+    judges = [(pair, 0.3)] if understudy is None else [(pair, 1.0), (understudy, 1.0)]
     drawn = []
-    for network, times, spread in judges:
+    for network, spread in judges:
         judged, is_match = _judged(example, network)
-        for _ in range(times * round(max(example.weight, 1))):
+        for _ in range(round(max(example.weight, 1)) if example.is_real else 1):
             logits = (judged.logit * rng.lognormal(0, spread / 8) + rng.normal(0, spread)).astype(np.float32)
             hopeful = np.flatnonzero(logits > HOPELESS)
             if len(hopeful):
                 shifted = judged._replace(logit=logits).take(hopeful)
                 context = fit_context((), example.space, shifted).context
-                chosen, weights, loss = _draw(judged.logit[hopeful], is_match[hopeful], len(example.space.indexed), 2 * _kept(example), rng)
+                chosen, weights, loss = _draw(
+                    judged.logit[hopeful], is_match[hopeful], len(example.space.indexed), 2 * _kept(example), rng
+                )
                 ends, own = context.describe(shifted.take(chosen))
                 start, matches = kept_logit(shifted.logit[chosen]), is_match[hopeful[chosen]]
-                drawn.append(Drawn(context.sides, ends.astype(np.float16), own, start, matches, _for_f1(start, matches, weights), loss))
+                drawn.append(Drawn(context.sides, ends.astype(np.float16), own, start, matches, weights, loss))
     return drawn
 
 
 def train_context(examples: list[Example], drawn: list[list[Drawn]], rng: Rng, steps: int) -> tuple[Network, ...]:
     """Each network misses half of the real families. What one has learned by heart, the others then outvote."""
+    drawn = [[_for_f1(one, example) for one in runs] for runs, example in zip(drawn, examples, strict=True)]
     halves = [unseen for _ in range(_CONTEXT_NETWORKS // 2) for unseen in _groups(examples, 2, rng)]
-    sizes, shares = Sizes(16, 32, 16, 32), attention(examples)
+    sizes = Sizes(24, 40, 16, 40)
     return tuple(
         _fit(
-            Trainer(SetNetwork(len(features.SIDE), [0] * len(features.END), [0] * len(features.PAIR), sizes, _CONTEXT_NOISE), steps),
-            drawn, _without(unseen, examples, shares), rng,
+            Trainer(
+                SetNetwork(
+                    len(features.SIDE), [0] * len(features.END), [0] * len(features.PAIR), sizes, _CONTEXT_NOISE
+                ),
+                steps,
+            ),
+            drawn,
+            attention(examples, unseen),
+            rng,
         )
         for unseen in halves
-    )  # fmt: skip
+    )
 
 
 def _pair_network() -> SetNetwork:
@@ -125,40 +135,54 @@ def _groups(examples: list[Example], count: int, rng: Rng) -> list[list[str]]:
     return [families[group::count] for group in range(count)]
 
 
-def _without(families: Iterable[str], examples: list[Example], shares: NDArray) -> NDArray:
-    """The other real families take over their share."""
-    is_real, is_gone = np.array([(example.is_real, example.truth.family in families) for example in examples]).T
-    return np.where(is_gone, 0, shares * np.where(is_real, shares[is_real].sum() / (shares[is_real & ~is_gone].sum() + 1e-9), 1))
-
-
-def _fit(trainer: Trainer, drawn: list[list[Drawn]], shares: NDArray, rng: Rng, refresh: Callable[[int], None] | None = None) -> Network:
+def _fit(
+    trainer: Trainer, drawn: list[list[Drawn]], shares: Shares, rng: Rng, refresh: Callable[[int], None] | None = None
+) -> Network:
     for step in range(0, trainer.steps, _REFRESH_EVERY):
         if refresh:
             refresh(step)
-        if refresh or not step:
-            # A task whose truth is partly chance would drown the others, in which every error counts.
-            losses, sizes = np.array([(runs[-1].loss, runs[-1].weights.sum() / len(runs[-1].weights)) if runs else (1, 0) for runs in drawn]).T
-            evened = shares * (losses + 0.05) ** -_EVENNESS
-            chances = evened * np.sqrt(sizes) / (evened * np.sqrt(sizes)).sum()
-            corrections = (evened / evened.sum() / (chances + 1e-12)).astype(np.float32)
+        if not step or (refresh and step % (5 * _REFRESH_EVERY) == 0):
+            chances, corrections = _chances(drawn, shares)
         for numbers in rng.choice(len(drawn), (min(_REFRESH_EVERY, trainer.steps - step), _TASKS), p=chances):
             parts = []
             for number, which, places in zip(numbers, rng.random(_TASKS), rng.random((_TASKS, _PAIRS)), strict=True):
                 one = drawn[number][int(which * len(drawn[number]))]
                 at = (places * len(one.weights)).astype(np.intp)
-                parts.append((one.statistics, one.members[at], one.own[at], one.start[at], one.is_match[at], one.weights[at] * corrections[number]))
+                parts.append(
+                    (
+                        one.statistics,
+                        one.members[at],
+                        one.own[at],
+                        one.start[at],
+                        one.is_match[at],
+                        one.weights[at] * corrections[number],
+                    )
+                )
             trainer.step(batch_of(parts))
     return trainer.averaged.exported()
 
 
-def _passes(example: Example, known: tuple[NDArray, Floats], network: Network, passes: int, rng: Rng) -> list[Drawn]:
-    space, (copied, is_match), last, drawn = example.space, known, None, []
+def _chances(drawn: list[list[Drawn]], shares: Shares) -> tuple[NDArray, Floats]:
+    """Tasks are drawn more often the higher their loss, and weighted back.
+
+    A family whose truth is partly chance would drown the others, in which every error counts, so it counts for less.
+    """
+    losses = np.array([runs[-1].loss if runs else 0 for runs in drawn])
+    usual = np.bincount(shares.family, shares.share * losses) / (np.bincount(shares.family, shares.share) + 1e-12)
+    evened = shares.share * np.array([*map(bool, drawn)]) * (usual[shares.family] + 0.05) ** -_EVENNESS
+    chances = evened * np.sqrt(losses + 0.05)
+    return chances / chances.sum(), (chances.sum() / evened.sum() / np.sqrt(losses + 0.05)).astype(np.float32)
+
+
+def _passes(example: Example, is_match: Floats, network: Network, passes: int, rng: Rng) -> list[Drawn]:
+    space, last, drawn = example.space, None, []
     for _ in range(passes):
         last = next_pass(network, space.profile, space.sample, last)
-        logits = np.append(last.logits, last.network.logits(copied))
-        chosen, weights, loss = _draw(logits if passes > 1 else 0 * logits - 2, is_match, space.sample.seeds, _kept(example), rng)
-        sampled = chosen < len(last.logits)
-        members = np.concatenate([space.sample.fields[chosen[sampled]], copied[chosen[~sampled] - len(last.logits)]])
+        logits = last.logits
+        chosen, weights, loss = _draw(
+            logits if passes > 1 else 0 * logits - 2, is_match, space.sample.seeds, _kept(example), rng
+        )
+        members = space.sample.fields[chosen]
         statistics, by_level = last.parameters
         looked_up = by_level[np.arange(len(by_level)), members[:, :, F.level] // features.LEVEL_STEP]
         members = np.concatenate([members / np.float32(255), looked_up], axis=2, dtype=np.float16)
@@ -178,35 +202,24 @@ def _draw(logits: Floats, is_match: Floats, records: int, most: int, rng: Rng) -
     """Positions, in order; weights whose mean loss is the task's loss per match, as F1 is; and that loss."""
     doubt = np.sqrt(abs(sigmoid(0.7 * logits.astype(np.float64)) - is_match)) + 0.01 + 0.1 * is_match
     count = min(most, 4 * len(doubt))
-    chosen = np.searchsorted(np.cumsum(doubt), (np.arange(count) + rng.random(count)) / count * doubt.sum()).clip(0, len(doubt) - 1)
+    chosen = np.searchsorted(np.cumsum(doubt), (np.arange(count) + rng.random(count)) / count * doubt.sum()).clip(
+        0, len(doubt) - 1
+    )
     weights = doubt.sum() / doubt[chosen] / (is_match.sum() + 1.5 + 0.02 * records)
     loss = np.mean(weights * np.logaddexp(0, logits[chosen] * (1 - 2 * is_match[chosen])))
     return chosen, weights.astype(np.float32), float(loss)
 
 
-def _for_f1(logits: Floats, is_match: Floats, weights: Floats) -> Floats:
+def _for_f1(drawn: Drawn, example: Example) -> Drawn:
     """F1 gains from any pair whose probability is above half of F1. So the harder the task, the more a match weighs."""
-    order = np.argsort(-logits, kind="stable")
-    true = weights * is_match
-    best = (2 * np.cumsum(true[order]) / (np.cumsum(weights[order]) + true.sum())).max() or 1
-    return weights + true * np.float32(_MATCH_WEIGHT * min((2 - best) / best, 4) ** 0.75 - 1)
-
-
-def _copied(example: Example) -> Pairs:
-    """Within one table, each record that stands for several rows is judged against itself."""
-    task = example.space.task
-    records = np.flatnonzero((task.copies > 1) & task.within).astype(np.int32)
-    return Pairs(records, records)
-
-
-def _sample_of(example: Example) -> tuple[NDArray, Floats]:
-    space, copied = example.space, _copied(example)
-    copied = copied.take(slice(0, None, max(1, len(space.indexed) // (space.sample.seeds + 1))))
-    pairs = Pairs(*map(np.concatenate, zip(space.candidates.take(space.sampled).pairs, copied, strict=True)))
-    return space.comparer(copied).fields, example.matches(pairs)
+    if not example.is_real:
+        return drawn
+    order, true = np.argsort(-drawn.start, kind="stable"), drawn.weights * drawn.is_match
+    best = (2 * np.cumsum(true[order]) / (np.cumsum(drawn.weights[order]) + true.sum())).max() or 1
+    weight = _MATCH_WEIGHTS[example.truth.b is None] * min((2 - best) / best, 4) ** 0.75
+    return drawn._replace(weights=drawn.weights + true * np.float32(weight - 1))
 
 
 def _judged(example: Example, pair: Network) -> tuple[Judged, Floats]:
-    fields = fit_fields(pair, example.space)
-    judged = joined([judge_candidates(fields, example.space), judge(fields.network, example.space.comparer, _copied(example))])
+    judged = judge_candidates(fit_fields(pair, example.space), example.space)
     return judged, example.matches(judged.pairs)

@@ -32,9 +32,11 @@ class Sizes(NamedTuple):
 
 
 class SetNetwork(nn.Module):
-    """With signs, each hidden unit rises or falls with agreement, and the logit never moves against a feature's sign."""
+    """With signs, each hidden unit either rises or falls with agreement, so the logit follows each feature's sign."""
 
-    def __init__(self, statistics: int, member_signs: list[int], own_signs: list[int], sizes: Sizes, noise: float) -> None:
+    def __init__(
+        self, statistics: int, member_signs: list[int], own_signs: list[int], sizes: Sizes, noise: float
+    ) -> None:
         super().__init__()
         self.statistics = nn.Linear(statistics, sizes.traits)
         self.adjustments = nn.Linear(3 * sizes.traits, 2 * sizes.hidden)
@@ -64,7 +66,9 @@ class SetNetwork(nn.Module):
             statistics = statistics + self.noise * torch.randn_like(statistics)
         traits = nn.functional.dropout(self.statistics(statistics).relu(), 0.05, self.training)
         belongs = (torch.arange(len(batch.own))[:, None] == batch.task_of).float()
-        most = torch.zeros(len(belongs), traits.shape[1]).scatter_reduce(0, batch.task_of[:, None].expand_as(traits), traits, "amax")
+        most = torch.zeros(len(belongs), traits.shape[1]).scatter_reduce(
+            0, batch.task_of[:, None].expand_as(traits), traits, "amax"
+        )
         summary = torch.cat([belongs @ traits / belongs.sum(1, keepdim=True), most], 1)
         gains, shifts = self.adjustments(torch.cat([traits, summary[batch.task_of]], 1))[:, None].chunk(2, 2)
         said = self.verdict(torch.addcmul(shifts, self.member(batch.members), 1 + gains.tanh()).relu())
@@ -90,7 +94,9 @@ class Trainer:
         self.steps, self._taken = steps, 0
 
     def step(self, batch: Batch) -> None:
-        loss = nn.functional.binary_cross_entropy_with_logits(self.network(batch) + batch.start, batch.is_match, batch.weights)
+        loss = nn.functional.binary_cross_entropy_with_logits(
+            self.network(batch) + batch.start, batch.is_match, batch.weights
+        )
         self._optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)

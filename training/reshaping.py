@@ -81,7 +81,10 @@ def with_repeats(task: Labelled, rng: Rng, times: int = 10, most_rows: int = 20_
     if task.matches is None:
         return replace(task, a=a, clusters=np.asarray(task.clusters)[rows])
     matched = pa.table({"old": rows, "a": np.arange(len(rows))}).join(
-        pa.table({"old": task.matches.a.astype(np.int64), "b": task.matches.b}), "old", join_type="inner", use_threads=False
+        pa.table({"old": task.matches.a.astype(np.int64), "b": task.matches.b}),
+        "old",
+        join_type="inner",
+        use_threads=False,
     )
     return replace(task, a=a, matches=Pairs(*(matched[side].to_numpy().astype(np.int32) for side in "ab")))
 
@@ -101,12 +104,19 @@ def buried(task: Labelled, rng: Rng, count: int = 300_000) -> Labelled:
     coined = pa.array([world.word() + world.word() for _ in range(count)])
 
     def padded(table: Table, rows: int) -> Table:
-        columns = [pa.concat_arrays([c.combine_chunks(), _made_up(c.combine_chunks(), rows, coined, rng)]) for c in table.columns.columns]
+        columns = [
+            pa.concat_arrays([c.combine_chunks(), _made_up(c.combine_chunks(), rows, coined, rng)])
+            for c in table.columns.columns
+        ]
         return Table(table.name, pa.Table.from_arrays(columns, table.columns.column_names))
 
     if task.b is not None:
         return replace(task, a=padded(task.a, count // 2), b=padded(task.b, count // 2))
-    return replace(task, a=padded(task.a, count), clusters=np.append(task.entities(), len(task.a) + np.arange(count, dtype=np.int32)))
+    return replace(
+        task,
+        a=padded(task.a, count),
+        clusters=np.append(task.entities(), len(task.a) + np.arange(count, dtype=np.int32)),
+    )
 
 
 def _made_up(column: pa.Array, rows: int, coined: pa.Array, rng: Rng) -> pa.Array:
@@ -120,7 +130,11 @@ def _made_up(column: pa.Array, rows: int, coined: pa.Array, rng: Rng) -> pa.Arra
     for place in range(1, 5):  # keep a number's form, and draw its last digits
         fresh = pc.utf8_slice_codeunits(digits, place, place + 1)
         is_digit = pc.ascii_is_decimal(pc.utf8_slice_codeunits(flat, -place, -place + 1 or None))
-        parts = pc.utf8_slice_codeunits(flat, 0, -place), fresh, pc.utf8_slice_codeunits(flat, -place + 1) if place > 1 else ""
+        parts = (
+            pc.utf8_slice_codeunits(flat, 0, -place),
+            fresh,
+            pc.utf8_slice_codeunits(flat, -place + 1) if place > 1 else "",
+        )
         flat = pc.if_else(pc.and_not(is_digit, pc.is_in(flat, common)), pc.binary_join_element_wise(*parts, ""), flat)
     other = coined.take(rng.integers(len(coined), size=len(flat)))
     flat = pc.if_else(pc.or_(is_number, pc.is_in(flat, common)), flat, other)
@@ -168,7 +182,9 @@ def _as_link(task: Labelled, rng: Rng) -> Labelled:
     a, b = rows[in_a], rows[~in_a]
     if style == "one":
         b = b[np.unique(entities[b], return_index=True)[1]]
-    return replace(from_entities(task.name, _rows(task.a, a), _rows(task.a, b), entities[np.append(a, b)]), family=task.family)
+    return replace(
+        from_entities(task.name, _rows(task.a, a), _rows(task.a, b), entities[np.append(a, b)]), family=task.family
+    )
 
 
 def _as_one_table(task: Labelled) -> Labelled:
@@ -216,7 +232,9 @@ def _with_slips(table: Table, rng: Rng) -> Table:
         at = int(rng.integers(1, max(len(text), 2)))
         if text[at - 1 : at + 2].isalpha() and len(text) > 4:
             column[row] = text[:at] + text[at + 1 :]
-    return Table(table.name, pa.Table.from_arrays([pa.array(c, pa.string()) for c in columns], table.columns.column_names))
+    return Table(
+        table.name, pa.Table.from_arrays([pa.array(c, pa.string()) for c in columns], table.columns.column_names)
+    )
 
 
 def _rows(table: Table, rows: NDArray) -> Table:

@@ -59,7 +59,10 @@ class Labelled:
             true = np.sort(pair_keys(a, b + task.b_start)[(a >= 0) & (b >= 0)])
             return np.searchsorted(true, pair_keys(*records), "right") - np.searchsorted(true, pair_keys(*records))
         rows = np.flatnonzero(task.a_records >= 0)
-        members = csr_array((np.ones(len(rows), np.int64), (task.a_records[rows], self.entities()[rows])), (task.a_count, len(task.a_records)))
+        members = csr_array(
+            (np.ones(len(rows), np.int64), (task.a_records[rows], self.entities()[rows])),
+            (task.a_count, len(task.a_records)),
+        )
         both = (members[records.a] * members[records.b]).sum(axis=1)
         return np.where(records.a == records.b, (both - task.copies[records.a]) // 2, both)
 

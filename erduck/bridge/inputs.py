@@ -54,7 +54,11 @@ class RecordsInput(Inbox):
     def seal(self) -> None:
         ids = self.pop(-1)
         evidence = set(self.evidence)
-        values = {column: self.pop(number) for number, column in enumerate(self._sent) if column in evidence or self.keeps_others}
+        values = {
+            column: self.pop(number)
+            for number, column in enumerate(self._sent)
+            if column in evidence or self.keeps_others
+        }
         self.discard()
         self.slots = np.arange(self.count)
         if is_csv(self.name) and self.count:

@@ -120,7 +120,9 @@ def _each_source(function: Function, table: Sources, step: str) -> str:
 
 def _selection(function: Function) -> str:
     """Which columns may stay behind in DuckDB. None may if a rule needs some, whether they are evidence or not."""
-    exact, align, *rules = (f'"{name}"' if name in function.parameters else "NULL" for name in ("exact", "align", *RULES))
+    exact, align, *rules = (
+        f'"{name}"' if name in function.parameters else "NULL" for name in ("exact", "align", *RULES)
+    )
     others = f"coalesce({', '.join(f'to_json({name})' for name in (align, *rules))})"
     return ", ".join(f'__er_names("{names}", {exact}, {others})' for names in ("columns", "exclude"))
 

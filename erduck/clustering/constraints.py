@@ -41,8 +41,13 @@ class Clusters:
         points = np.zeros((len(constraints), count, max((c.points.shape[1] for c in constraints), default=1)))
         for own, constraint in zip(points, constraints, strict=True):
             own[:, : constraint.points.shape[1]] = constraint.points
-        limits, nodes = np.array([constraint.limit for constraint in constraints], np.float64), np.arange(count, dtype=np.int32)
-        self._state = _State(points, limits, points.copy(), points.copy(), nodes, nodes.copy(), np.ones(count, np.int32))
+        limits, nodes = (
+            np.array([constraint.limit for constraint in constraints], np.float64),
+            np.arange(count, dtype=np.int32),
+        )
+        self._state = _State(
+            points, limits, points.copy(), points.copy(), nodes, nodes.copy(), np.ones(count, np.int32)
+        )
 
     @property
     def leader(self) -> Ints:
@@ -64,7 +69,9 @@ class Clusters:
         founders, held = np.empty(len(nodes), np.int32), 0
         for start in range(0, len(nodes), _STEP):
             checkpoint()
-            held = _join_equal(self._state, codes.astype(np.int32, copy=False), nodes[start : start + _STEP], founders, held)
+            held = _join_equal(
+                self._state, codes.astype(np.int32, copy=False), nodes[start : start + _STEP], founders, held
+            )
 
 
 @subroutine

@@ -1,6 +1,7 @@
 """The fast matcher's candidate pairs: neighbours from both sides, by the whole record and by single fields."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from erduck.clustering.graph import concatenate, distinct, lower_first
 from erduck.filtering.index import Search, Tokens, build_index, search
@@ -8,7 +9,7 @@ from erduck.filtering.tokens import Scheme, tokenise
 from erduck.options import Options
 from erduck.profiles.records import Records
 from erduck.runtime import in_chunks
-from erduck.tables import Floats, Ints, Scored
+from erduck.tables import Floats, Scored
 
 # A task's records share these postings. The least per record keeps time linear, and the most is a nearly exact search.
 _POSTINGS, _LEAST_BUDGET, _MOST_BUDGET = 60_000_000, 80, 2_000
@@ -29,12 +30,13 @@ def find_candidates(records: Records, queries: range, indexed: range, worth: Flo
     # The more queries there are per indexed record, the fewer neighbours each of them needs.
     forward = options.k or int(np.clip(round(k * max(len(indexed), _FEW_RECORDS) / (len(queries) + 1)), 2, k))
     widest = options.k or (_MOST_NEIGHBOURS if within else k)
+    # Among few postings, a token that several records have is a poor sign: most often of a household, not of a match.
+    discount = 0.5 * min(_LEAST_BUDGET / budget, 1) ** 2
     settings = Search(
-        widest, options.metric or "cosine", budget, within, forward, _CLOSE, _LEAST, 0.5 * (_LEAST_BUDGET / budget) ** 2,
-        reverse=0 if within else k,
-    )  # fmt: skip
+        widest, options.metric or "cosine", budget, within, forward, _CLOSE, _LEAST, discount, k * (not within)
+    )
 
-    def by(fields: Ints, settings: Search) -> Scored:
+    def by(fields: NDArray, settings: Search) -> Scored:
         allowance = max(_LEAST_TOKENS, min(budget, _MOST_BUDGET) // _POSTINGS_PER_TOKEN)
         scheme = Scheme(allowance, budget, 7 if allowance < 60 else 10, options.q or 3, fields.astype(np.int32))
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.compiled import int64, kernel, mix, prefetch, subroutine
+from erduck.compiled import float64, int64, kernel, mix, prefetch, subroutine
 from erduck.filtering.index import Tokens
 from erduck.profiles.positions import METRES_PER_DEGREE
 from erduck.profiles.records import DATE, POSITION, QUANTITY, Records, damping, letter_count
 from erduck.profiles.statistics import gram_slot, slide
-from erduck.tables import Floats, Ints
+from erduck.tables import Ints
 
 _GRAM_LETTERS = 60  # of each value
 _LONG_GRAM = 5  # letters, where a trigram is too common to be read
@@ -61,7 +61,7 @@ def _emit(draft: _Draft, token: int, weight: float, record: int, written: int, l
 
 
 @subroutine
-def _offer(keys: Floats, held: int, token: int, priority: float, rarity: float) -> int:
+def _offer(keys: NDArray, held: int, token: int, priority: float, rarity: float) -> int:
     """Keep the keys of highest priority, in order."""
     slot = held
     while slot > 0 and keys[slot - 1, 1] < priority:
@@ -103,7 +103,7 @@ def _emit_words(records: Records, scheme: Scheme, draft: _Draft, record: int, wr
         damp, best, best_rarity = damping(letter_count(records.values, at)), 0, 0.0
         for place in range(records.values[at].first_word, records.values[at + 1].first_word * (kind != POSITION)):
             word = records.words[place]
-            token, rarity = int64(word.hash), np.float64(word.rarity)
+            token, rarity = int64(word.hash), float64(word.rarity)
             if word.count < 2:
                 unshared += damp * rarity * rarity
                 continue
@@ -112,7 +112,7 @@ def _emit_words(records: Records, scheme: Scheme, draft: _Draft, record: int, wr
             if word.count < scheme.budget * _PAIRED_FROM:
                 continue
             if letter_count(records.values, at) <= 2:  # a code means something else in each column
-                token, rarity = records.values[at].hash, np.float64(records.values[at].rarity)
+                token, rarity = records.values[at].hash, float64(records.values[at].rarity)
             if rarity > best_rarity:
                 token, best, rarity, best_rarity = best, token, best_rarity, rarity
             if rarity > 0:  # each field's rarest word goes before any field's others
@@ -158,7 +158,9 @@ def _tokenise(records: Records, scheme: Scheme, first: int, draft: _Draft) -> No
                 if rarity > 0.6 or held < 4 or scheme.budget**2 > len(cells):
                     pair = mix(int64(keys[one, 0]) + int64(keys[other, 0]), records.groups[record] + 77)
                     written = _emit(draft, pair, 0.5 * min(rarity, 1.0) ** 2, record, written, limit)
-        if 2 * (limit - written) > scheme.allowance + 2 * held:  # a few trigrams of the first field would not be worth it
+        if (
+            2 * (limit - written) > scheme.allowance + 2 * held
+        ):  # a few trigrams of the first field would not be worth it
             written = _emit_grams(records, scheme, draft, record, written, limit)
         for at in range(begin, written):
             size += tokens.weights[at]

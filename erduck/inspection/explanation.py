@@ -69,7 +69,10 @@ def explain(a: Table, b: Table | None, pairs: Pairs, options: Options, labels: L
     a_values = [field_values(a, field.a_columns, pairs.a) for field in task.fields]
     b_values = [field_values(a if b is None else b, field.b_columns, pairs.b) for field in task.fields]
     a_value, b_value = (
-        take(pa.concat_arrays([*values, *unvalued, *(_rule_values(rule, own) for rule in task.rules)]), term * len(own) + pair)
+        take(
+            pa.concat_arrays([*values, *unvalued, *(_rule_values(rule, own) for rule in task.rules)]),
+            term * len(own) + pair,
+        )
         for values, own in ((a_values, rows.a), (b_values, rows.b))
     )
     score = score_rows(task, matcher, pairs, labels)[pair]

@@ -36,9 +36,13 @@ def fit(a: Table, b: Table | None, options: Options, labels: Labels | None = Non
 def _report_reading(given: Task, used: Task) -> None:
     """A table may have two readings, such as the order or its customer. Say which was taken."""
     kept = {field.name for field in used.fields}
-    idle = [f"'{field.name}'" for field in given.fields if field.name not in kept and field.a_columns and field.b_columns]
+    idle = [
+        f"'{field.name}'" for field in given.fields if field.name not in kept and field.a_columns and field.b_columns
+    ]
     if idle:
-        names = ", ".join(idle[:_NAMED_COLUMNS]) + (f" and {len(idle) - _NAMED_COLUMNS} more" if len(idle) > _NAMED_COLUMNS else "")
+        names = ", ".join(idle[:_NAMED_COLUMNS]) + (
+            f" and {len(idle) - _NAMED_COLUMNS} more" if len(idle) > _NAMED_COLUMNS else ""
+        )
         notify(
             f"took {names} as not identifying, so rows that differ only there match; to tell such rows apart, "
             "list every column that identifies a row in columns := [...]"

@@ -1,5 +1,7 @@
 """From a matcher's scores to links between input rows: the paper's steps 7 and 8, for any relation."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from erduck.arrays import spread
@@ -58,7 +60,8 @@ def _choose_as_told(task: Task, edges: Scored, relation: Relation, options: Opti
     """The links that labels and rules demand come first, and then the best that they allow."""
     a_count, method = len(task.a_records), link_method(options)
     known = Scored(labels.a, labels.b, np.ones(len(labels.a), np.float32)).take(labels.is_match)
-    settled, kinds = None, [None, None]
+    settled = None
+    kinds: Sequence[Ints | None] = [None, None]
     if task.rules:
         settled, kinds = settled_clusters(task, labels), np.split(alike_under_rules(task), [a_count])
         allowed = "many_to_many" if options.relation == "auto" else relation
@@ -66,10 +69,14 @@ def _choose_as_told(task: Task, edges: Scored, relation: Relation, options: Opti
             groups = np.where(codes < 0, -1, distinct_rows([codes, settled.leader], len(codes)))
             sides = (Members.of(side, len(codes)) for side in _open(np.split(groups, [a_count]), known, allowed))
             every = np.arange(len(codes), dtype=np.int32)
-            known = concatenate(known, _choose(Scored(every, every, np.ones(len(every), np.float32)), allowed, method, *sides))
+            known = concatenate(
+                known, _choose(Scored(every, every, np.ones(len(every), np.float32)), allowed, method, *sides)
+            )
     a, b = (
         Units.of(records, marked(len(records), rows[~labels.is_match]), own)  # a row with a non-match stands alone
-        for records, rows, own in zip(_open([task.a_records, task.b_records], known, relation), labels, kinds, strict=False)
+        for records, rows, own in zip(
+            _open([task.a_records, task.b_records], known, relation), labels[:2], kinds, strict=True
+        )
     )
     edges = expand(edges, a.by_record(task.a_count), b.by_record(task.b_count), _MANY_LABELLED_COPIES)
     refused = labelled_as(False, edges.pairs, Labels(a.of_row[labels.a], b.of_row[labels.b], labels.is_match), False)

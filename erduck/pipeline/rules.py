@@ -38,14 +38,19 @@ def ruled_as(is_match: bool, task: Task, pairs: Pairs) -> Flags:
 def alike_under_rules(task: Task) -> Ints:
     """Equal numbers for the rows that no rule tells apart."""
     count = len(task.rules[0].codes)
-    own = [np.where(rule.codes < 0, -1, np.arange(count, dtype=np.int32)) if rule.limit < 0 else rule.codes for rule in task.rules]
+    own = [
+        np.where(rule.codes < 0, -1, np.arange(count, dtype=np.int32)) if rule.limit < 0 else rule.codes
+        for rule in task.rules
+    ]
     return distinct_rows([codes.astype(np.int32, copy=False) for codes in own], count)
 
 
 def joining_codes(task: Task, labels: Labels) -> list[Ints]:
     """For each rule that joins rows, a code by row. A label speaks for its rows where `columns :=` would."""
     labelled = marked(len(task.rules[0].codes), *row_pairs(task, labels.a, labels.b))
-    return [np.where(labelled & (rule.option == "columns"), np.int32(-1), rule.codes) for rule in task.rules if rule.joins]
+    return [
+        np.where(labelled & (rule.option == "columns"), np.int32(-1), rule.codes) for rule in task.rules if rule.joins
+    ]
 
 
 def settled_clusters(task: Task, labels: Labels) -> Clusters:

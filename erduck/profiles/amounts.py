@@ -37,7 +37,10 @@ def _units() -> dict[str, tuple[int, float]]:
 
 def with_decimal_points(texts: pa.Array) -> pa.Array:
     """`0,75kg` as `0.75kg`, and `1,500 ml` as `1500 ml`."""
-    if not pc.any(pc.match_substring(texts, ",")).as_py() or not pc.any(pc.match_substring_regex(texts, r"\d,\d")).as_py():
+    if (
+        not pc.any(pc.match_substring(texts, ",")).as_py()
+        or not pc.any(pc.match_substring_regex(texts, r"\d,\d")).as_py()
+    ):
         return texts
     unit = rf"( ?(?:{'|'.join(_units())})\b)"
     texts = pc.replace_substring_regex(texts, rf"\b([1-9]\d?),(\d{{3}}){unit}", r"\1\2\3")

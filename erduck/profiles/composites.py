@@ -13,7 +13,10 @@ from erduck.profiles.columns import Column
 from erduck.profiles.patterns import Sample
 from erduck.profiles.spelling import Kind, magnitudes
 
-_NORTH, _EAST = re.compile(r"(?<![a-z])lat(itude)?(?![a-z])"), re.compile(r"(?<![a-z])(lon|lng|long|longitude)(?![a-z])")
+_NORTH, _EAST = (
+    re.compile(r"(?<![a-z])lat(itude)?(?![a-z])"),
+    re.compile(r"(?<![a-z])(lon|lng|long|longitude)(?![a-z])"),
+)
 _DATE_PARTS = {"year": (1500, 2100), "month": (1, 12), "day": (1, 31)}
 _FITTING = 0.95  # of a column's values must lie in a part's range; the rest are typing errors
 _TELLING_ROWS = 30  # fewer could fill a range by chance, so there the columns' names must say what they hold
@@ -59,7 +62,9 @@ def _date_parts(columns: list[Column]) -> list[Column]:
     for name, (low, high) in _DATE_PARTS.items():
         fitting = [column for column in small if _share_within(column, low, high) >= _FITTING]
         chosen = [column for column in fitting if name in column.name.lower()] or [
-            column for column in fitting if len(column.codes) >= _TELLING_ROWS and (name == "year" or _fills(column, high))
+            column
+            for column in fitting
+            if len(column.codes) >= _TELLING_ROWS and (name == "year" or _fills(column, high))
         ]
         if len(chosen) != 1:
             return []
@@ -75,9 +80,13 @@ def _fills(column: Column, highest: int) -> bool:
 
 def _date(*parts: Column) -> Column:
     """A missing part is written as zeros, so that the others still count."""
-    digits = [pc.ascii_lpad(pc.coalesce(c.texts(), text_scalar("")), n, "0") for c, n in zip(parts, (4, 2, 2), strict=True)]
+    digits = [
+        pc.ascii_lpad(pc.coalesce(c.texts(), text_scalar("")), n, "0") for c, n in zip(parts, (4, 2, 2), strict=True)
+    ]
     texts = pc.binary_join_element_wise(*digits, text_scalar(""))
-    return _composite([*parts], pc.if_else(pc.match_like(texts, "0" * 8), pa.nulls(len(texts), texts.type), texts), "date")
+    return _composite(
+        [*parts], pc.if_else(pc.match_like(texts, "0" * 8), pa.nulls(len(texts), texts.type), texts), "date"
+    )
 
 
 def _composite(parts: list[Column], texts: pa.Array, kind: Kind) -> Column:
@@ -89,5 +98,7 @@ def _words(column: Column) -> str:
 
 
 def _share_within(column: Column, low: float, high: float) -> float:
-    numbers: NDArray = magnitudes(column.texts(np.arange(0, len(column.codes), 1 + len(column.codes) // 2000)).drop_null(), "code")
+    numbers: NDArray = magnitudes(
+        column.texts(np.arange(0, len(column.codes), 1 + len(column.codes) // 2000)).drop_null(), "code"
+    )
     return float(((low <= numbers) & (numbers <= high)).sum() / max(len(numbers), 1))

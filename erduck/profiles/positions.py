@@ -32,7 +32,9 @@ def read_positions(name: str, texts: pa.Array) -> list[pa.Array]:
 def read_degrees(texts: pa.Array) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Latitudes and longitudes, with NaN for what is no position."""
     parts = pc.extract_regex(texts, r"^\+?(?P<north>-?\d+(?:\.\d+)?) \+?(?P<east>-?\d+(?:\.\d+)?)$")
-    north, east = (to_numpy(pc.coalesce(part.cast(pa.large_string()), text_scalar("nan")), np.float64) for part in parts.flatten())
+    north, east = (
+        to_numpy(pc.coalesce(part.cast(pa.large_string()), text_scalar("nan")), np.float64) for part in parts.flatten()
+    )
     return north, east
 
 

@@ -77,7 +77,9 @@ def _field_groups(tables: list[Table], options: Options) -> tuple[list[Group], l
         ]
         if all(reasons):  # such a column is then what the user wants compared
             reasons = [None if len(column.values) else why for column, why in zip(columns, reasons, strict=True)]
-        ignored += [Ignored(side, name, why) for c, why in zip(columns, reasons, strict=True) if why for name in c.names]
+        ignored += [
+            Ignored(side, name, why) for c, why in zip(columns, reasons, strict=True) if why for name in c.names
+        ]
         kept.append([column for column, why in zip(columns, reasons, strict=True) if not why])
     if len(tables) == 1:
         groups = [Group([column], []) for column in kept[0]]
@@ -140,7 +142,9 @@ def without_fields(task: Task, dropped: Flags, reason: str) -> Task:
         task.ignored + ignored,
         pa.concat_arrays([task.values[starts[number] : starts[number + 1]] for number in kept]),
         new_starts,
-        np.ascontiguousarray(np.concatenate([cells[span][firsts] for span, (_, firsts) in zip(spans, sides, strict=True)])),
+        np.ascontiguousarray(
+            np.concatenate([cells[span][firsts] for span, (_, firsts) in zip(spans, sides, strict=True)])
+        ),
         renumber(task.a_records, sides[0][0]),
         renumber(task.b_records, sides[-1][0]),
         task.a_groups[sides[0][1]],

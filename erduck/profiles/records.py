@@ -1,6 +1,7 @@
 """Records encoded for comparing: each distinct value once, as words and letters with their rarities."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -82,7 +83,8 @@ def encode(task: Task, stats: TermStats | None = None) -> tuple[Records, TermSta
     values["latin"][foreign] = np.arange(len(task.values), len(texts))
     field_of = np.repeat(np.arange(len(task.fields), dtype=np.int32), np.diff(task.value_starts))
     field_of = np.append(field_of, field_of[foreign])
-    split = parallel_map(lambda step: step(), [lambda: split_words(texts), lambda: _count_values(task, values)])[0]
+    steps: list[Callable[[], Any]] = [lambda: split_words(texts), lambda: _count_values(task, values)]
+    split: Words = parallel_map(lambda step: step(), steps)[0]
     values["count"][len(task.values) : -1] = values["count"][foreign]
 
     kinds = np.array([KINDS.index(field.kind) for field in task.fields], np.int32)
@@ -123,7 +125,8 @@ def _term_stats(task: Task, records: Records) -> TermStats:
             if len(numbers):
                 quantiles[number] = np.interp(np.linspace(0, len(numbers) - 1, QUANTILES), range(len(numbers)), numbers)
     sizes = slots_for(len(records.values)), slots_for(len(records.words)), GRAM_SLOTS
-    stats = TermStats(len(task.cells), *(np.zeros(size, np.float32) for size in sizes), filled, repeats, quantiles)
+    values, words, grams = (np.zeros(size, np.float32) for size in sizes)
+    stats = TermStats(len(task.cells), values, words, grams, filled, repeats, quantiles)
     _count_terms(records, stats)
     return stats
 

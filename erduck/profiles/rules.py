@@ -50,22 +50,31 @@ def with_rules(tables: list[Table], task: Task, options: Options) -> Task:
     return replace(task, rules=tuple(rules))
 
 
-def _names_in(tables: list[Table], fields: list[Field], options: Options, option: str, name: str) -> list[tuple[str, ...]]:
+def _names_in(
+    tables: list[Table], fields: list[Field], options: Options, option: str, name: str
+) -> list[tuple[str, ...]]:
     """A column's names in each table: the same, or those of the columns that it is compared with."""
     known = [{column.lower(): column for column in table.with_others().columns.column_names} for table in tables]
     for own, field in product(range(len(tables)), fields):  # the parts of nested columns
         known[own] |= {column.lower(): column for column in field[1 + own]}
-    twins = [((a,), (b,)) for a, b in (options.align or {}).items()] + [((name,), (name,))]
+    twins: list[tuple[tuple[str, ...], ...]] = [((a,), (b,)) for a, b in (options.align or {}).items()]
+    twins += [((name,), (name,))]
     twins += [(field.a_columns, field.b_columns) for field in fields if field.a_columns and field.b_columns]
     for twin in twins:
         lowered = [[column.lower() for column in side] for side in twin]
-        if any(name.lower() in side for side in lowered) and all(set(side) <= own.keys() for side, own in zip(lowered, known, strict=False)):
+        if any(name.lower() in side for side in lowered) and all(
+            set(side) <= own.keys() for side, own in zip(lowered, known, strict=False)
+        ):
             return [tuple(own[column] for column in side) for side, own in zip(lowered, known, strict=False)]
-    found = [(own[name.lower()],) if name.lower() in own else () for own in known]
+    found: list[tuple[str, ...]] = [(own[name.lower()],) if name.lower() in own else () for own in known]
     if option == "once_per" and any(found):
         return found
     lacking = tables[found.index(())]
-    advice = "If it has another name there, give both with align :=." if any(found) else f"Its columns are: {', '.join([*known[0].values()][:30])}."
+    advice = (
+        "If it has another name there, give both with align :=."
+        if any(found)
+        else f"Its columns are: {', '.join([*known[0].values()][:30])}."
+    )
     raise ErduckError(f"{option} := names the column '{name}', which '{lacking.name}' does not have. {advice}")
 
 
@@ -77,11 +86,15 @@ def _rule(option: str, name: str, tables: list[Table], places: list[tuple[str, .
         sides = [side and side.rewritten(pc.replace_substring(side.values, " ", "")) for side in sides]
     codes, values = common_codes(sides, [*map(len, tables)])
     if option != "near":
-        return Rule(option, name, codes, values, np.where(codes < 0, np.nan, codes)[:, None], -1 if option == "once_per" else 0)
+        return Rule(
+            option, name, codes, values, np.where(codes < 0, np.nan, codes)[:, None], -1 if option == "once_per" else 0
+        )
     kinds, limit = {side.kind for side in sides if side and len(side.values)}, float((options.near or {})[name])
     if kinds == {"position"}:
         points = in_space(*read_degrees(take(values, codes)))
-        return Rule(option, name, codes, values, points, 2 * EARTH_RADIUS * np.sin(min(limit / EARTH_RADIUS, np.pi) / 2))
+        return Rule(
+            option, name, codes, values, points, 2 * EARTH_RADIUS * np.sin(min(limit / EARTH_RADIUS, np.pi) / 2)
+        )
     if not (kinds == {"date"} or kinds <= {"code", "quantity"}):
         raise ErduckError(
             f"near := needs numbers, dates or coordinates, but '{name}' was read as {' and '.join(sorted(kinds))}. "
@@ -109,13 +122,20 @@ def _equal_rows(task: Task) -> Rule:
     """What `columns :=` promises. A row with a gap is left to the matcher, since NULL equals nothing."""
     shared = [number for number, field in enumerate(task.fields) if field.a_columns and field.b_columns]
     cells = task.cells[:, shared]
-    codes = np.where((cells >= 0).all(axis=1) & bool(shared), distinct_rows([*np.ascontiguousarray(cells.T)], len(cells)), -1)
-    rows = [np.append(codes[side], -1)[records] for side, records in zip(task.sides, (task.a_records, task.b_records), strict=False)]
+    codes = np.where(
+        (cells >= 0).all(axis=1) & bool(shared), distinct_rows([*np.ascontiguousarray(cells.T)], len(cells)), -1
+    )
+    rows = [
+        np.append(codes[side], -1)[records]
+        for side, records in zip(task.sides, (task.a_records, task.b_records), strict=False)
+    ]
     return Rule("columns", "", np.concatenate(rows).astype(np.int32), pa.nulls(0, pa.large_string()))
 
 
 def _in_groups(rule: Rule, groups: NDArray) -> Rule:
-    codes = np.where((rule.codes < 0) | (groups < 0), -1, distinct_rows([rule.codes, groups], len(groups))).astype(np.int32)
+    codes = np.where((rule.codes < 0) | (groups < 0), -1, distinct_rows([rule.codes, groups], len(groups))).astype(
+        np.int32
+    )
     value_of = np.full(len(codes) + 1, -1)
     value_of[codes] = rule.codes if len(rule.values) else -1
     return rule._replace(codes=codes, values=take(rule.values, value_of[:-1]))

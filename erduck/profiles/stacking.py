@@ -37,9 +37,13 @@ def stack_with_options(tables: list[Table], options: Options) -> tuple[Table, Op
         groups = align(stacked, [column for column in kept or read[number] if len(column.values)], [])
         stacked = _uniquely_named([_append(*group, rows, len(table)) for group in groups], {*by_name.values()})
         above = {column.name: whole.name for group, whole in zip(groups, stacked, strict=True) for column in group.a}
-        below = {column.name.lower(): whole.name for group, whole in zip(groups, stacked, strict=True) for column in group.b}
+        below = {
+            column.name.lower(): whole.name for group, whole in zip(groups, stacked, strict=True) for column in group.b
+        }
         homes, rows = below | {name: above[home] for name, home in homes.items()}, rows + len(table)
-    columns = {name: pa.chunked_array([_named(table, lowered) for table in tables]) for lowered, name in by_name.items()}
+    columns = {
+        name: pa.chunked_array([_named(table, lowered) for table in tables]) for lowered, name in by_name.items()
+    }
     columns |= {column.name: column.texts() for column in stacked}
     columns = columns or {"nothing": pa.nulls(rows, pa.large_string())}
     others = {
@@ -47,7 +51,12 @@ def stack_with_options(tables: list[Table], options: Options) -> tuple[Table, Op
         for option, name in options.rule_columns()
         if name.lower() not in homes and name.lower() not in by_name
     }
-    whole = Table(", ".join(table.name for table in tables), _table(columns), others=_table(others) if others else None, ids=_ids(tables))
+    whole = Table(
+        ", ".join(table.name for table in tables),
+        _table(columns),
+        others=_table(others) if others else None,
+        ids=_ids(tables),
+    )
     return whole, _renamed(options, homes)
 
 
@@ -70,16 +79,25 @@ def _by_name(tables: list[Table], option: str, name: str) -> pa.ChunkedArray:
     wholes = [table.with_others() for table in tables]
     has = [name.lower() in map(str.lower, table.columns.column_names) for table in wholes]
     if not any(has) and name.lower() == "source":
-        return pa.chunked_array([pa.repeat(text_scalar(f"table {number}"), len(table)) for number, table in enumerate(tables)])
+        return pa.chunked_array(
+            [pa.repeat(text_scalar(f"table {number}"), len(table)) for number, table in enumerate(tables)]
+        )
     if not any(has):
         raise ErduckError(f"{option} := names the column '{name}', which none of the tables has.")
-    return pa.chunked_array([_named(table, name) if found else pa.nulls(len(table), pa.large_string()) for table, found in zip(wholes, has, strict=True)])
+    return pa.chunked_array(
+        [
+            _named(table, name) if found else pa.nulls(len(table), pa.large_string())
+            for table, found in zip(wholes, has, strict=True)
+        ]
+    )
 
 
 def _ids(tables: list[Table]) -> pa.Array | None:
     if any(table.ids is None for table in tables):
         return None
-    return pa.concat_arrays([pc.binary_join_element_wise(text_scalar(t.name), as_text(t.ids), text_scalar(": ")) for t in tables])
+    return pa.concat_arrays(
+        [pc.binary_join_element_wise(text_scalar(t.name), as_text(t.ids), text_scalar(": ")) for t in tables]
+    )
 
 
 def _table(columns: dict[str, pa.Array]) -> pa.Table:

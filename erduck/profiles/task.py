@@ -87,7 +87,9 @@ class Task:
     def copies(self) -> Ints:
         """The number of rows that each record stands for."""
         sides = [(self.a_records, self.a_count), (self.b_records, self.b_count)][: 2 - self.within]
-        return np.concatenate([np.bincount(rows + 1, minlength=count + 1)[1:] for rows, count in sides]).astype(np.int32)
+        return np.concatenate([np.bincount(rows + 1, minlength=count + 1)[1:] for rows, count in sides]).astype(
+            np.int32
+        )
 
     def texts(self, side: Side) -> pa.Table:
         cells = self.cells[: self.a_count] if side == "a" else self.cells[self.b_start :]

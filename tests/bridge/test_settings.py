@@ -13,7 +13,9 @@ QUERIES = [
 ]
 
 
-@pytest.mark.parametrize("setting", ["default_order = 'desc'", "default_collation = 'nocase'", "default_null_order = 'nulls_first'"])
+@pytest.mark.parametrize(
+    "setting", ["default_order = 'desc'", "default_collation = 'nocase'", "default_null_order = 'nulls_first'"]
+)
 @pytest.mark.parametrize("query", QUERIES)
 def test_a_setting_changes_no_result(con, setting, query):
     con.execute("""

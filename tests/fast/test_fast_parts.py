@@ -41,7 +41,9 @@ def compared(pairs):
 def test_edit_similarity_agrees_with_rapidfuzz():
     rng = random.Random(0)
     pairs = [["".join(rng.choices("bcdé", k=rng.randint(1, 30))) for _ in "xy"] for _ in range(500)]
-    assert compared(pairs)["edit_similarity"] == pytest.approx([OSA.normalized_similarity(*pair) for pair in pairs], abs=0.005)
+    assert compared(pairs)["edit_similarity"] == pytest.approx(
+        [OSA.normalized_similarity(*pair) for pair in pairs], abs=0.005
+    )
 
 
 @pytest.mark.parametrize(
@@ -110,7 +112,10 @@ def test_the_network_computes_what_was_trained_and_leaves_members_out_exactly():
 
 def test_more_agreement_never_lowers_a_pairs_own_logit():
     rng = np.random.default_rng(0)
-    statistics, by_level = rng.random((4, features.FIELD_STATISTICS)), np.zeros((4, features.LEVELS, BY_LEVEL), np.float32)
+    statistics, by_level = (
+        rng.random((4, features.FIELD_STATISTICS)),
+        np.zeros((4, features.LEVELS, BY_LEVEL), np.float32),
+    )
     network = default_weights().pair.fitted(statistics, by_level)
     fields = rng.integers(1, 170, (300, 4, len(features.FIELD)), np.uint8)
     for number, sign in enumerate(features.FIELD.values()):
@@ -142,11 +147,20 @@ def test_neighbours_are_each_records_best_pairs():
 
 def test_one_search_finds_the_best_neighbours_of_both_sides():
     rng = np.random.default_rng(0)
-    queries, indexed, weights = rng.random((9000, 40)) < 0.2, rng.random((50, 40)) < 0.2, rng.random(40, np.float32) + 0.1
+    queries, indexed, weights = (
+        rng.random((9000, 40)) < 0.2,
+        rng.random((50, 40)) < 0.2,
+        rng.random(40, np.float32) + 0.1,
+    )
 
     def tokens(sets):
         ids = np.nonzero(sets)[1]
-        return Tokens(np.append(0, np.cumsum(sets.sum(1))), ids.astype(np.uint32), weights[ids], (sets @ weights) + np.float32(1e-3))
+        return Tokens(
+            np.append(0, np.cumsum(sets.sum(1))),
+            ids.astype(np.uint32),
+            weights[ids],
+            (sets @ weights) + np.float32(1e-3),
+        )
 
     found = search(build_index(tokens(indexed)), tokens(queries).part, len(queries), Search(1, reverse=3))
     cosines = (queries * weights) @ indexed.T / np.sqrt(np.outer(tokens(queries).sizes, tokens(indexed).sizes))

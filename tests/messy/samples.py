@@ -136,7 +136,9 @@ def mistakes(con, a, b=None):
     for number, row in enumerate(sides[-1]):
         members[row["is"]].append(number)
     true = {(x, y) for x, row in enumerate(sides[0]) for y in members[row["is"]] if b or x < y}
-    found = links(con) if b else {pair for ids in clusters(con, "'a'") for pair in itertools.combinations(sorted(ids), 2)}
+    found = (
+        links(con) if b else {pair for ids in clusters(con, "'a'") for pair in itertools.combinations(sorted(ids), 2)}
+    )
     return len(found - true) / max(len(true), 1), len(true - found) / max(len(true), 1)
 
 
@@ -148,5 +150,7 @@ def two_tables(rows, written=lambda row: row):
 
 def coined(rng, count):
     """Distinct names that no list has."""
-    words = ("".join(rng.choice("bdghjlmnrstwz") + rng.choice("aeiouy") for _ in range(4)).title() for _ in range(2 * count))
+    words = (
+        "".join(rng.choice("bdghjlmnrstwz") + rng.choice("aeiouy") for _ in range(4)).title() for _ in range(2 * count)
+    )
     return list(dict.fromkeys(words))[:count]

@@ -38,20 +38,32 @@ def test_every_flat_of_a_few_streets_is_told_apart(con):
     places = itertools.product(["Cutler", "Fuller", "Glover"], range(1, 60), range(1, 9))
     homes = [{"address": f"Flat {flat}, {house} {street} Road"} for street, house, flat in places]
     random.Random(0).shuffle(homes)
-    wrong, missed = mistakes(con, *two_tables(homes, lambda row: row | {"address": row["address"].replace("Road", "Rd")}))
+    wrong, missed = mistakes(
+        con, *two_tables(homes, lambda row: row | {"address": row["address"].replace("Road", "Rd")})
+    )
     assert wrong <= 0.01 and missed <= 0.01
 
 
 def test_numerals_and_directions_tell_firms_apart(con, rng):
-    firms = [{"name": f"{name} {rng.choice(TRADES)}", "town": rng.choice(["Ely", "Bath", "Hull"])} for name in coined(rng, 240)]
+    firms = [
+        {"name": f"{name} {rng.choice(TRADES)}", "town": rng.choice(["Ely", "Bath", "Hull"])}
+        for name in coined(rng, 240)
+    ]
     same = [("Pellam Ventures IV", "Pellam Ventures 4")]
-    different = [("Orvane Fund VI", "Orvane Fund VII"), ("Kesmar Wind I", "Kesmar Wind II"), ("North Talvik Water", "South Talvik Water")]
+    different = [
+        ("Orvane Fund VI", "Orvane Fund VII"),
+        ("Kesmar Wind I", "Kesmar Wind II"),
+        ("North Talvik Water", "South Talvik Water"),
+    ]
     sides = two_tables(firms, lambda row: row | {"name": row["name"] + " Ltd"})
     assert mistakes(con, *with_planted(sides, "name", same, different, town="Ely")) == (0, 0)
 
 
 def test_a_father_is_not_his_son(con, rng):
-    rows = [{"is": p["id"], "name": f"{p['first_name']} {p['last_name']}", "home": p["street"], "tel": p["phone"]} for p in people(250)]
+    rows = [
+        {"is": p["id"], "name": f"{p['first_name']} {p['last_name']}", "home": p["street"], "tel": p["phone"]}
+        for p in people(250)
+    ]
     kin = [
         row | {"is": (row["is"], suffix), "name": f"{row['name']}, {suffix}", "tel": str(rng.randrange(10**9, 10**10))}
         for row in rows[:5]
@@ -122,5 +134,10 @@ def test_another_registration_number_is_another_firm(con, rng):
         {"is": name, "name": f"{name} {rng.choice(TRADES)}", "office": row["street"], "registered": number()}
         for name, row in zip(coined(rng, 240), people(240), strict=True)
     ]
-    again = [row | {"name": row["name"] + " SARL"} | ({} if n % 4 else {"registered": None}) for n, row in enumerate(firms[:80])]
-    assert mistakes(con, firms + again + [row | {"is": "other " + row["is"], "registered": number()} for row in firms[80:84]]) == (0, 0)
+    again = [
+        row | {"name": row["name"] + " SARL"} | ({} if n % 4 else {"registered": None})
+        for n, row in enumerate(firms[:80])
+    ]
+    assert mistakes(
+        con, firms + again + [row | {"is": "other " + row["is"], "registered": number()} for row in firms[80:84]]
+    ) == (0, 0)

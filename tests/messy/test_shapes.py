@@ -35,7 +35,10 @@ def test_a_shared_account_manager_does_not_join_companies(con, rng):
 def test_many_statement_lines_find_their_vendor(con, rng):
     names = coined(rng, 1500)
     vendors = [{"is": name, "vendor": f"{name} {rng.choice(['Ltd', 'PLC', 'Group Ltd'])}"} for name in names]
-    lines = [{"is": n, "text": f"CARD {n} {rng.randrange(10**5)} {rng.choice(TOWNS)}"} for n in rng.choices(names[:20], k=300)]
+    lines = [
+        {"is": n, "text": f"CARD {n} {rng.randrange(10**5)} {rng.choice(TOWNS)}"}
+        for n in rng.choices(names[:20], k=300)
+    ]
     wrong, missed = mistakes(con, lines, vendors)
     assert wrong <= 0.02 and missed <= 0.05
 
@@ -51,7 +54,9 @@ def test_a_few_listed_names_are_found_in_a_large_batch(con, rng):
 def test_a_vendor_that_is_not_listed_has_no_link(con, rng):
     names = coined(rng, 2000)
     vendors = [{"is": name, "name": f"{name} {'Roofing ' * (name == names[7])}Ltd"} for name in names]
-    assert mistakes(con, [*({"is": n, "who": n} for n in names[:3]), {"is": "", "who": "Daves Roofing Ltd"}], vendors) == (0, 0)
+    assert mistakes(
+        con, [*({"is": n, "who": n} for n in names[:3]), {"is": "", "who": "Daves Roofing Ltd"}], vendors
+    ) == (0, 0)
 
 
 def test_a_yearly_panel_has_one_entity_per_firm(con, rng):
@@ -61,7 +66,9 @@ def test_a_yearly_panel_has_one_entity_per_firm(con, rng):
         for year in range(rng.randint(2012, 2019), 2024):
             staff *= rng.uniform(0.8, 1.25)
             firm = {"firm": f"{name} Trading Ltd", "street": home["street"], "town": home["city"], "trade": trade}
-            rows.append({"is": name, **firm, "year": year, "staff": round(staff), "sales": round(staff * rng.uniform(5e4, 9e4))})
+            rows.append(
+                {"is": name, **firm, "year": year, "staff": round(staff), "sales": round(staff * rng.uniform(5e4, 9e4))}
+            )
     wrong, missed = mistakes(con, rows)
     assert wrong <= 0.01 and missed <= 0.02
 
@@ -94,7 +101,10 @@ def test_naming_every_column_gives_the_other_reading(con, rng):
 
 def test_overlapping_statements_repeat_payments_not_payees(con, rng):
     payees = coined(rng, 30)
-    rows = [{"is": n, "on": day(rng, 365), "to": rng.choice(payees), "sum": rng.randrange(100, 20_000) / 100} for n in range(300)]
+    rows = [
+        {"is": n, "on": day(rng, 365), "to": rng.choice(payees), "sum": rng.randrange(100, 20_000) / 100}
+        for n in range(300)
+    ]
     wrong, missed = mistakes(con, rows + rows[200:])
     assert wrong <= 0.03 and missed == 0
 
@@ -109,10 +119,17 @@ def test_rows_of_common_values_match_only_as_a_whole(con, rng):
 
 
 def test_near_copies_beyond_the_search_are_one_entity(con, rng):
-    others = [{"is": row["id"], "name": full_name(row), "street": row["street"], "born": row["born"]} for row in people(2000)]
+    others = [
+        {"is": row["id"], "name": full_name(row), "street": row["street"], "born": row["born"]} for row in people(2000)
+    ]
     born = datetime.date(1964, 8, 2)
     copies = [
-        {"is": -1, "name": mistyped("Bartholomew Nakagawa", rng), "street": mistyped("Whitethorn Crescent", rng), "born": born}
+        {
+            "is": -1,
+            "name": mistyped("Bartholomew Nakagawa", rng),
+            "street": mistyped("Whitethorn Crescent", rng),
+            "born": born,
+        }
         for _ in range(700)
     ]
     wrong, missed = mistakes(con, others + copies)
@@ -121,8 +138,13 @@ def test_near_copies_beyond_the_search_are_one_entity(con, rng):
 
 @pytest.mark.parametrize("column", ["created_at", "ticket"])
 def test_a_column_that_looks_like_bookkeeping_counts_if_it_identifies(con, rng, column):
-    values = [datetime.date(2020, 1, 1) + datetime.timedelta(3 * n) if column == "created_at" else f"T{n + 1}" for n in range(450)]
-    wrong, missed = mistakes(con, *two_tables([{column: v, "town": rng.choice(TOWNS), "desk": rng.choice("ABC")} for v in values]))
+    values = [
+        datetime.date(2020, 1, 1) + datetime.timedelta(3 * n) if column == "created_at" else f"T{n + 1}"
+        for n in range(450)
+    ]
+    wrong, missed = mistakes(
+        con, *two_tables([{column: v, "town": rng.choice(TOWNS), "desk": rng.choice("ABC")} for v in values])
+    )
     assert wrong <= 0.03 and missed <= 0.01
 
 
@@ -130,7 +152,9 @@ def test_an_irrelevant_text_column_costs_next_to_nothing(con, rng):
     words = coined(rng, 20_000)
     firms = [{"name": f"{name} Works", "town": rng.choice(TOWNS)} for name in words[:900]]
     sides = two_tables(firms, lambda row: row | {"name": mistyped(row["name"], rng) + " PLC"})
-    wrong, missed = mistakes(con, *([row | {"remark": " ".join(rng.sample(words, 10))} for row in side] for side in sides))
+    wrong, missed = mistakes(
+        con, *([row | {"remark": " ".join(rng.sample(words, 10))} for row in side] for side in sides)
+    )
     assert wrong <= 0.03 and missed <= 0.03
 
 
@@ -146,6 +170,10 @@ def test_namesakes_are_told_apart_by_a_date_in_three_columns(con, rng):
 
 def test_rows_with_only_a_town_stay_single(con, rng):
     towns = coined(rng, 300)
-    rows = [{"is": row["id"], "name": full_name(row), "street": row["street"], "born": row["born"]} for row in people(240)]
-    rows = [(row if row["is"] % 3 else dict.fromkeys(row) | {"is": row["is"]}) | {"town": rng.choice(towns)} for row in rows]
+    rows = [
+        {"is": row["id"], "name": full_name(row), "street": row["street"], "born": row["born"]} for row in people(240)
+    ]
+    rows = [
+        (row if row["is"] % 3 else dict.fromkeys(row) | {"is": row["is"]}) | {"town": rng.choice(towns)} for row in rows
+    ]
     assert mistakes(con, rows)[0] <= 2

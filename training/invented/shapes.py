@@ -21,7 +21,7 @@ def _some(world: Setting, least: int, **offered: tuple[float, Attribute]) -> Att
 
 
 def _shape(world: Setting, attributes: Attributes, relatives: list[set[str]], changing: tuple[str, ...] = ()) -> Shape:
-    """A relative differs in one of the sets of attributes. Now and then a row has another value for a `changing` one."""
+    """A relative differs in one of the sets of attributes. Now and then a row differs in a `changing` one."""
     first = next(iter(attributes))
 
     def relative(entity: Entity) -> Entity:
@@ -46,19 +46,30 @@ def _shape(world: Setting, attributes: Attributes, relatives: list[set[str]], ch
         lambda: {name: attribute.new() for name, attribute in attributes.items()},
         write,
         relative if relatives else None,
-        vague=(lambda typist: (one := world.choice(weak)).write(one.new(), typist)) if weak and len(attributes) > 2 else None,
+        vague=(lambda typist: (one := world.choice(weak)).write(one.new(), typist))
+        if weak and len(attributes) > 2
+        else None,
     )
 
 
 def households(world: Setting) -> Shape:
     """Relatives, neighbours, namesakes, colleagues, and sons named after their fathers."""
     attributes = {"name": has.person(world)} | _some(
-        world, 1, born=(0.6, has.day(world)), home=(0.75, has.address(world)), phone=(0.45, has.phone(world)),
-        mail=(0.35, has.mail(world)), town=(0.3, has.category(world, "city")), state=(0.2, has.category(world, "state", 50)),
-        postcode=(0.25, has.category(world, "zip", 400)), number=(0.1, has.code(world)),
-    )  # fmt: skip
+        world,
+        1,
+        born=(0.6, has.day(world)),
+        home=(0.75, has.address(world)),
+        phone=(0.45, has.phone(world)),
+        mail=(0.35, has.mail(world)),
+        town=(0.3, has.category(world, "city")),
+        state=(0.2, has.category(world, "state", 50)),
+        postcode=(0.25, has.category(world, "zip", 400)),
+        number=(0.1, has.code(world)),
+    )
     own = {"name", "born", "number", *["mail"] * world.chance(0.85), *["phone"] * world.chance(0.3)}
-    shape = _shape(world, attributes, [own], ("home", "phone", "mail") if "born" in attributes or len(attributes) > 3 else ())
+    shape = _shape(
+        world, attributes, [own], ("home", "phone", "mail") if "born" in attributes or len(attributes) > 3 else ()
+    )
     office, mode = shape.new(), world.choice(["any", "any", "family", "family", "family", "office", "office", "chain"])
 
     def relative(entity: Entity) -> Entity:
@@ -68,7 +79,7 @@ def households(world: Setting) -> Shape:
             return stranger | {name: office[name] for name in ("home", "phone", "mail") if name in office}
         if mode == "chain":
             return stranger | {(shared := world.choice([*attributes][1:])): entity[shared]}
-        if world.chance(0.06):
+        if world.chance(0.04):
             entity["name"] = (*entity["name"][:2], world.choice(["Sr", "Sr", "II"]))
             return other | {"name": (*entity["name"][:2], "Jr" if entity["name"][2] == "Sr" else "III")}
         if mode == "any" and world.chance(0.3):
@@ -76,23 +87,35 @@ def households(world: Setting) -> Shape:
         return other
 
     key = ("name", "born") if "born" in attributes else ("name", "home") if "home" in attributes else ()
-    return shape._replace(relative=relative, key=key, crowding=world.choice([0, 0.03, 0.1, 0.3, 0.5, 0.5, 0.75]))
+    return shape._replace(relative=relative, key=key, crowding=world.choice([0, 0.03, 0.1, 0.25, 0.25, 0.5, 0.5, 0.75]))
 
 
 def namesakes(world: Setting) -> Shape:
     """So few names that only a date of birth or a phone number tells people apart."""
-    world.given_names, world.surnames = world.given_names[: world.choice([15, 40])], world.surnames[: world.choice([15, 50])]
-    own = world.choice([has.day, has.day, has.phone])(world)
-    return _shape(world, {"name": has.person(world), "own": own} | _some(world, 0, town=(0.3, has.category(world))), [])
+    world.given_names, world.surnames = (
+        world.given_names[: world.choice([15, 40])],
+        world.surnames[: world.choice([15, 50])],
+    )
+    own = world.choice([has.day, has.phone])(world)
+    name = has.person(world)
+    if world.chance(0.4):
+        names = [name.new() for _ in range(2 + world.rows // world.choice([3, 6, 12]))]
+        name = name._replace(new=lambda: world.choice(names))
+    return _shape(world, {"name": name, "own": own} | _some(world, 0, town=(0.3, has.category(world))), [])
 
 
 def firms(world: Setting) -> Shape:
     """Sister companies, numbered funds, and firms that differ only in a registration number."""
     attributes = {"name": has.company(world)} | _some(
-        world, 0, office=(0.35, has.address(world)), city=(0.4, has.category(world, "city", 12)), phone=(0.15, has.phone(world)),
-        number=(0.25, has.code(world)), sector=(0.15, has.category(world)),
-    )  # fmt: skip
-    relatives = [{"name", "number"}, *[{"number"}] * ("number" in attributes and world.chance(0.7))]
+        world,
+        0,
+        office=(0.35, has.address(world)),
+        city=(0.4, has.category(world, "city", 12)),
+        phone=(0.15, has.phone(world)),
+        number=(0.35, has.code(world)),
+        sector=(0.15, has.category(world)),
+    )
+    relatives = [{"name", "number"}, *[{"number"}] * 3 * ("number" in attributes and world.chance(0.8))]
     key = ("name", "number") if "number" in attributes else ("name",)
     return _shape(world, attributes, relatives, ("office", "phone"))._replace(key=key)
 
@@ -106,27 +129,43 @@ def works(world: Setting) -> Shape:
         return {"author": typist.habit("credit", ["{0} {1}", "{0} {1}", "{0[0]}. {1}", "{1}"]).format(*value)}
 
     author = has.person(world)._replace(write=credit)
-    attributes = {"title": has.title(world)} | _some(world, 0, year=(0.8, year), pages=(0.3, pages), author=(0.5, author))
+    attributes = {"title": has.title(world)} | _some(
+        world, 0, year=(0.8, year), pages=(0.3, pages), author=(0.5, author)
+    )
     remake = [{"year", "author", "pages"}] * ("year" in attributes)
     key = ("title", "year") if remake else ("title",)
     return _shape(world, attributes, [{"title", "pages"}, {"title", "pages", "year"}, *remake])._replace(key=key)
 
 
 def sizes(world: Setting) -> Shape:
-    attributes = {"item": has.article(world)} | _some(world, 0, price=(0.2, has.amount(world)), kind=(0.2, has.category(world)))
-    return _shape(world, attributes, [{"item", "price"}], ("price",))._replace(crowding=world.choice([0.1, 0.5, 0.8]), key=("item",))
+    attributes = {"item": has.article(world)} | _some(
+        world, 0, price=(0.2, has.amount(world)), kind=(0.2, has.category(world))
+    )
+    return _shape(world, attributes, [{"item", "price"}], ("price",))._replace(
+        crowding=world.choice([0.1, 0.5, 0.8]), key=("item",)
+    )
 
 
 def catalogue(world: Setting) -> Shape:
     """Every model in every size and colour."""
     brands = [f"{world.word()} {world.word()}".title() for _ in range(1 + world.rows // world.choice([30, 100]))]
-    models = world.sample(["2", "3", "11", "12", "14", "14 Pro", "14 Max", "X2", "X3", "X3 Plus", "One", "Mini", "Air"], world.randint(2, 6))
+    number, editions = world.randint(2, 20), world.sample(listed("Pro, Max, Plus, Mini, Lite, Ultra, Air, SE"), 2)
+    models = [
+        f"{number}",
+        f"{number} {editions[0]}",
+        f"{number + 1}",
+        "X2",
+        "X3",
+        "One",
+        f"{number + 1} {editions[1]}",
+    ][: world.randint(2, 7)]
     colours = world.sample(listed("Black, White, Blue, Red, Green, Silver, Gold, Grey"), world.randint(2, 6))
+    noun = world.choice(listed("phone, kettle, lamp, notebook, headphones, speaker, frying pan"))
     unit, amounts = world.choice([("GB", [32, 64, 128, 256, 512]), ("cm", [20, 24, 28, 32]), ("W", [5, 9, 13, 60])])
 
     def write(entity: Entity, typist: Typist) -> Row:
         model, size = f"{entity['brand']} {entity['model']}", f"{entity['size']}{typist.habit('gap', ['', ' '])}{unit}"
-        model += typist.habit("noun", ["", "", " " + world.words[0]])
+        model += typist.habit("noun", ["", " " + noun])
         if typist.layout("columns", [True, False]):
             return {"model": model, "size": size, "colour": entity["colour"]}
         return {"title": typist.habit("order", ["{0} {1} {2}", "{0}, {2}, {1}"]).format(model, size, entity["colour"])}
@@ -136,12 +175,14 @@ def catalogue(world: Setting) -> Shape:
 
 
 def addresses(world: Setting) -> Shape:
-    return _shape(world, {"home": has.address(world, world.choice([0, 0, 1, 3, 10]))}, [{"home"}])
+    return _shape(world, {"home": has.address(world, world.choice([0, 0, 0, 1, 2, 3, 5, 10]))}, [{"home"}])
 
 
 def places(world: Setting) -> Shape:
     """Branches of a chain, and neighbours in one building."""
-    attributes = {"name": has.company(world, "name"), "at": has.place(world)} | _some(world, 0, kind=(0.3, has.category(world)))
+    attributes = {"name": has.company(world, "name"), "at": has.place(world)} | _some(
+        world, 0, kind=(0.3, has.category(world))
+    )
     shape = _shape(world, attributes, [{"at"}])
 
     def relative(entity: Entity) -> Entity:
@@ -156,7 +197,9 @@ def categories(world: Setting) -> Shape:
     """No column says much, and only all of them together identify: answers to a survey, or routes between towns."""
     if world.chance(0.35):
         shared = has.category(world, levels=max(4, int(1.2 * world.rows**0.5)))
-        attributes = {name: shared._replace(write=lambda value, _, name=name: {name: str(value)}) for name in ("from", "to")}
+        attributes = {
+            name: shared._replace(write=lambda value, _, name=name: {name: str(value)}) for name in ("from", "to")
+        }
         return _shape(world, attributes | _some(world, 0, on=(0.3, has.day(world, "on", 1))), [])._replace(vague=None)
     levels = world.choice([2, 2, 3, 5, 7, 0])
     count = world.randint(25, 45) if levels == 2 else world.randint(8, 24)
@@ -171,21 +214,33 @@ def payments(world: Setting) -> Shape:
     payee = world.choice([has.company, has.company, has.person, has.category])(world, "payee")
     payees = [payee.new() for _ in range(world.choice([5, 10, 50, 200]))]
     attributes = {"payee": payee._replace(new=lambda: world.draw(payees), near_miss=None)} | _some(
-        world, 2, on=(0.8, has.day(world, "on", world.choice([1, 1, 5, 25]))), amount=(0.8, has.amount(world)),
-        number=(0.3, has.code(world, "reference")), office=(0.3, has.category(world, "office", world.choice([3, 10]))),
-    )  # fmt: skip
+        world,
+        2,
+        on=(0.8, has.day(world, "on", world.choice([1, 1, 5, 25]))),
+        amount=(0.8, has.amount(world)),
+        number=(0.3, has.code(world, "reference")),
+        office=(0.3, has.category(world, "office", world.choice([3, 10]))),
+    )
     world.noise *= world.choice([0, 0.3, 1])
-    return _shape(world, attributes, [{"on", "number"}])._replace(crowding=world.choice([0, 0, 0.2]), vague=None, repeats=False)
+    return _shape(world, attributes, [{"on", "number"}, {"amount", "number"}])._replace(
+        crowding=world.choice([0, 0, 0.2]), vague=None, repeats=False
+    )
 
 
 def histories(world: Setting) -> Shape:
     """Orders, visits or yearly accounts. Several columns describe the customer or the firm, and the others an event."""
     is_firm = world.chance(0.5)
     attributes = {"name": has.company(world) if is_firm else has.person(world)} | _some(
-        world, 2, home=(0.85, has.address(world)), mail=(0.15 if is_firm else 0.6, has.mail(world)), phone=(0.3, has.phone(world)),
-        born=(0.3 * (not is_firm), has.day(world)), city=(0.4, has.category(world, "city", 400)), number=(0.2, has.code(world)),
+        world,
+        2,
+        home=(0.85, has.address(world)),
+        mail=(0.15 if is_firm else 0.6, has.mail(world)),
+        phone=(0.3, has.phone(world)),
+        born=(0.3 * (not is_firm), has.day(world)),
+        city=(0.4, has.category(world, "city", 400)),
+        number=(0.2, has.code(world)),
         sector=(0.5 * is_firm, has.category(world, "sector", 10)),
-    )  # fmt: skip
+    )
     world.noise *= world.choice([0, 0, 0.3, 1])
     shape = _shape(world, attributes, [{"name", "mail", "born", "number"}])
     goods = [(has.article(world).new()[0], round(world.uniform(2, 300), 2)) for _ in range(world.choice([10, 60, 300]))]
@@ -199,7 +254,10 @@ def histories(world: Setting) -> Shape:
         entity["year"] = entity.get("year", world.randint(2005, 2018)) + 1
         entity["size"] = entity.get("size", world.lognormvariate(14, 1.5)) * world.uniform(0.8, 1.3)
         if yearly:
-            event = {"year": entity["year"], **{name: round(entity["size"] * world.uniform(1, 1 + at)) for at, name in enumerate(figures)}}
+            event = {
+                "year": entity["year"],
+                **{name: round(entity["size"] * world.uniform(1, 1 + at)) for at, name in enumerate(figures)},
+            }
         else:
             product, price = world.draw(goods)
             offered = {"product": product, "price": price, "quantity": world.randint(1, 5), "order": next(serial) * 7}
@@ -220,20 +278,31 @@ def descriptions(world: Setting) -> Shape:
     def write(entity: Entity, typist: Typist) -> Row:
         row = key.write(entity["title"], typist)
         for name, attribute in loose.items():
-            row |= attribute.write(entity[name] if typist.is_register or world.chance(kept[name]) else attribute.new(), typist)
+            row |= attribute.write(
+                entity[name] if typist.is_register or world.chance(kept[name]) else attribute.new(), typist
+            )
         for attribute in own.values() if typist.is_register else ():
             row |= attribute.write(attribute.new(), typist)
         return row
 
-    return Shape(lambda: {"title": key.new()} | {name: one.new() for name, one in loose.items()}, write, key=("title",), is_look_up=True)
+    return Shape(
+        lambda: {"title": key.new()} | {name: one.new() for name, one in loose.items()},
+        write,
+        key=("title",),
+        is_look_up=True,
+    )
 
 
 def statements(world: Setting) -> Shape:
     """A list of names, and lines that mention one among other words."""
     name = world.choice([has.company, has.company, has.title])(world, "name")
-    fillers = world.sample(listed("POS, STORE, CARD, PAYMENT, ONLINE, DEBIT, SQ, WWW, REF, SHOP, PURCHASE, DD"), world.randint(1, 6))
+    fillers = world.sample(
+        listed("POS, STORE, CARD, PAYMENT, ONLINE, DEBIT, SQ, WWW, REF, SHOP, PURCHASE, DD"), world.randint(1, 6)
+    )
     towns = [world.word() for _ in range(world.choice([5, 15, 100]))]
-    form = world.choice(["{0} {1} #{2} {3}", "{1} {0} {3}", "{0} {2}", "{1} *{0} {2} {3}", "{0} {3} {2}", "{1} {2} {0}"])
+    form = world.choice(
+        ["{0} {1} #{2} {3}", "{1} {0} {3}", "{0} {2}", "{1} *{0} {2} {3}", "{0} {3} {2}", "{1} {2} {0}"]
+    )
 
     def write(entity: Entity, typist: Typist) -> Row:
         if typist.is_register:
@@ -242,13 +311,18 @@ def statements(world: Setting) -> Shape:
         filler = fillers[len(text) % len(fillers)] if world.shares("own filler", 0.5) else world.choice(fillers)
         return {"description": form.format(text, filler, world.randint(10, 99_999), world.draw(towns))}
 
-    return _shape(world, {"name": name}, [{"name"}])._replace(write=write, crowding=world.choice([0, 0, 0.1]), is_look_up=True)
+    return _shape(world, {"name": name}, [{"name"}])._replace(
+        write=write, crowding=world.choice([0, 0, 0.1]), is_look_up=True
+    )
 
 
 def watch_lists(world: Setting) -> Shape:
     """A register with further columns and aliases, and bare names to look up in it."""
     coined = Attribute(lambda: (world.word().title(), world.word().title(), ""), has.person(world).write)
-    name, most = world.choice([has.person(world), coined, coined, has.company(world, "name")]), world.choice([0, 0, 1, 3, 5])
+    name, most = (
+        world.choice([has.person(world), coined, coined, has.company(world, "name")]),
+        world.choice([0, 0, 1, 3, 5]),
+    )
     further = _some(world, 0, born=(0.5, has.day(world)), country=(0.3, has.category(world)))
 
     def text(value: tuple[str, ...], typist: Typist) -> str:
@@ -258,11 +332,19 @@ def watch_lists(world: Setting) -> Shape:
         if not typist.is_register:
             return {"name": text(world.choice(entity["names"][: None if world.chance(0.7) else 1]), typist)}
         main, *aliases = (text(value, typist) for value in entity["names"])
-        row: Row = {"name": main, "aliases": "; ".join(aliases)} if world.shares("apart", 0.7) else {"name": "; ".join([main, *aliases])}
-        return row | {key: value for label, one in further.items() for key, value in one.write(entity[label], typist).items()}
+        row: Row = (
+            {"name": main, "aliases": "; ".join(aliases)}
+            if world.shares("apart", 0.7)
+            else {"name": "; ".join([main, *aliases])}
+        )
+        return row | {
+            key: value for label, one in further.items() for key, value in one.write(entity[label], typist).items()
+        }
 
     def new() -> Entity:
-        return {"names": [name.new() for _ in range(1 + world.randint(0, most))]} | {label: one.new() for label, one in further.items()}
+        return {"names": [name.new() for _ in range(1 + world.randint(0, most))]} | {
+            label: one.new() for label, one in further.items()
+        }
 
     return Shape(new, write, key=("names",), is_look_up=True)
 

@@ -26,7 +26,9 @@ class Setting(World):
         super().__init__(seed)
         known = self.choice([0.0, 0.5, 1.0, 1.0, 1.0])  # the share of the given names that are English
         english = GIVEN_NAMES + self.sample([*nicknames()], 500)
-        given = [name if self.chance(known) else self.word().title() for name in english[: self.choice([30, 70, 200, 570])]]
+        given = [
+            name if self.chance(known) else self.word().title() for name in english[: self.choice([30, 70, 200, 570])]
+        ]
         self.given_names = given
         self.surnames = self.pool(SURNAMES, self.choice([45, 150, 1000, 4000]))
         self.words = self.pool([word.title() for word in NAME_WORDS], self.choice([50, 200, 2000]))
@@ -42,7 +44,10 @@ class Setting(World):
     def word(self) -> str:
         if not self._syllables:
             return super().word()
-        letters = (self.choice(self._consonants) + self.choice("aeiou") for _ in range(max(self._syllables, 2 + (self.rows > 500))))
+        letters = (
+            self.choice(self._consonants) + self.choice("aeiou")
+            for _ in range(max(self._syllables, 2 + (self.rows > 500)))
+        )
         return "".join(letters) + self.choice(["", *self._consonants[:4]])
 
     def draw(self, items: Sequence[Item]) -> Item:
@@ -51,7 +56,7 @@ class Setting(World):
     def overlap(self) -> float:
         """The share of the entities that have a match."""
         if self.rows < 30:
-            return self.choice([0, 0.3, 0.3, 0.5, 0.7, 1])
+            return self.choice([0, 0.3, 0.3, 0.5, 0.5, 0.7, 0.7, 1])
         return self.choice([0, 0.005, 0.03, 0.1, 0.2, 0.4, 0.4, 0.6, 0.6, 0.8, 1, 1])
 
 
@@ -71,11 +76,15 @@ class Typist:
 
     def slips(self, kind: str, probability: float) -> bool:
         """Each kind of slip is unknown in some tasks, and common in others."""
-        return self.world.chance(probability * self._noise * self.world.trait(kind) * 2 * self.world.shares(f"{kind}?", 0.7))
+        return self.world.chance(
+            probability * self._noise * self.world.trait(kind) * 2 * self.world.shares(f"{kind}?", 0.7)
+        )
 
     def typed(self, text: str, kind: str, probability: float = 0.15) -> str:
         """Perhaps with a typing error, in a word that is long enough to stay what it is."""
-        if not self.world.chance(self.habit(f"always mistypes {kind}", [0] * 14 + [1])) and not self.slips(f"typos {kind}", probability):
+        if not self.world.chance(self.habit(f"always mistypes {kind}", [0] * 14 + [1])) and not self.slips(
+            f"typos {kind}", probability
+        ):
             return text
         words = text.split(" ")
         long = [at for at, word in enumerate(words) if len(word) >= (7 if any(map(str.isdigit, word)) else 4)]
@@ -92,4 +101,6 @@ class Typist:
 
     def abbreviated(self, text: str) -> str:
         rate = self.habit("abbreviates", [0, 0, 0.3, 1])
-        return " ".join(ABBREVIATIONS.get(word.lower(), word) if self.world.chance(rate) else word for word in text.split())
+        return " ".join(
+            ABBREVIATIONS.get(word.lower(), word) if self.world.chance(rate) else word for word in text.split()
+        )

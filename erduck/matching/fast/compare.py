@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.compiled import kernel, positions, prefetch, subroutine
+from erduck.compiled import float32, kernel, positions, prefetch, subroutine
 from erduck.matching.fast.differences import describe_differences
-from erduck.matching.fast.features import FIELD, LEVEL_STEP, LEVELS
+from erduck.matching.fast.features import FIELD, LEVEL_STEP, LEVELS, WHOLE_RECORDS
 from erduck.matching.fast.overlap import FOUND, Scratch, find_grams, find_words, mark_value, pair_words, word_range
 from erduck.matching.fast.strings import LONGEST_EDITED, edit_distance
 from erduck.profiles.positions import metres_between
@@ -16,7 +16,7 @@ from erduck.profiles.words import NUMBER
 from erduck.tables import Floats, Ints, Pairs
 
 F = positions(FIELD)
-WHOLE = positions(("similarity", "containment", "coverage", "other_marker", "other_word", "equal_fields"))
+WHOLE = positions(WHOLE_RECORDS)
 LISTED_WORDS = 4
 
 _FEATURES = len(FIELD)
@@ -123,7 +123,7 @@ def _compare_pair(left: Records, right: Records, scratch: Scratch, pair: _Pair, 
     for side in range(2):
         for total in range(totals.shape[1]):
             totals[side, total] = 0
-    compared = equal = other_marker = other_word = 0.0
+    compared = equal = other_marker = other_word = other_name = extra_marker = 0.0
     for field in range(len(left.kinds)):
         u, v, pair.parts[field] = pair.values[field, 0], pair.values[field, 1], 0
         if max(u, v) < 0:
@@ -139,13 +139,18 @@ def _compare_pair(left: Records, right: Records, scratch: Scratch, pair: _Pair, 
         if min(u, v) >= 0:
             compared, equal = compared + 1, equal + row[F.equal]
             other_marker = max(other_marker, max(row[F.other_marker], row[F.other_amount]) * row[F.words_least])
-            other_word = max(other_word, row[F.other_word] * row[F.words_least])
+            is_alike = 0.4 + 0.6 * row[F.words_least]
+            other_word, other_name = (
+                max(other_word, row[F.other_word] * is_alike),
+                max(other_name, row[F.other_given_name]),
+            )
+            extra_marker = max(extra_marker, (row[F.extra_marker] + row[F.extra_suffix]) * row[F.words_least] / 2)
             _describe_both(left, u, right, v, field, pair)
         row[F.level] = _level(row, left.kinds[field]) * (LEVEL_STEP + 0.01) / 255
         pair.parts[field] = (totals[0, _TOTAL.words_found] + totals[1, _TOTAL.words_found] - before) / 2
         for feature in range(_FEATURES):
-            result.fields[at, field, feature] = np.int32(min(row[feature], np.float32(1)) * np.float32(255))
-    scale = 1 / np.sqrt(totals[0, _TOTAL.word_mass] * totals[1, _TOTAL.word_mass] + np.float32(1e-9))
+            result.fields[at, field, feature] = np.int32(min(row[feature], float32(1)) * float32(255))
+    scale = 1 / np.sqrt(totals[0, _TOTAL.word_mass] * totals[1, _TOTAL.word_mass] + float32(1e-9))
     for field in range(len(left.kinds)):
         result.fields[at, field, F.share_of_cosine] = np.int32(min(pair.parts[field] * scale, 1) * 255)
     x, y = _share_found(totals, 0), _share_found(totals, 1)
@@ -153,6 +158,7 @@ def _compare_pair(left: Records, right: Records, scratch: Scratch, pair: _Pair, 
     result.whole[at, WHOLE.coverage] = compared / max(len(left.kinds), 1)
     result.whole[at, WHOLE.equal_fields] = equal / max(compared, 1)
     result.whole[at, WHOLE.other_marker], result.whole[at, WHOLE.other_word] = other_marker, other_word
+    result.whole[at, WHOLE.other_given_name], result.whole[at, WHOLE.extra_marker] = other_name, extra_marker
 
 
 @subroutine
@@ -173,7 +179,7 @@ def _share_found(totals: Floats, side: int) -> float:
 
 @subroutine
 def _squashed(mass: float) -> float:
-    return np.float32(mass) / (np.float32(mass) + np.float32(2))
+    return float32(mass) / (float32(mass) + float32(2))
 
 
 @subroutine
@@ -186,7 +192,7 @@ def _describe_equal(records: Records, at: int, field: int, pair: _Pair) -> None:
         return
     row[F.shared_mass], row[F.shared_numbers] = _squashed(value.word_mass), _squashed(2 * value.number_mass)
     row[F.rarest_shared] = value.rarest_word
-    damp = np.float32(damping(letter_count(records.values, at)))
+    damp = float32(damping(letter_count(records.values, at)))
     for side in range(2):
         _add_totals(pair, side, damp, value.gram_mass, value.gram_mass, value.word_mass, value.word_mass)
 
@@ -215,7 +221,10 @@ def _describe_unequal(
         describe_differences(left, u, right, v, scratch, row)
     x, x_length = left.values[u].first_letter, min(letter_count(left.values, u), LONGEST_EDITED)
     y, y_length = right.values[v].first_letter, min(letter_count(right.values, v), LONGEST_EDITED)
-    edits, longer = edit_distance(left.letters, x, x_length, right.letters, y, y_length, scratch.places), max(x_length, y_length)
+    edits, longer = (
+        edit_distance(left.letters, x, x_length, right.letters, y, y_length, scratch.places),
+        max(x_length, y_length),
+    )
     row[F.edit_similarity] = 1 - edits / max(longer, 1)
     if longer < LONGEST_EDITED and edits < longer:
         row[F.typing_error] = (1.0, 0.8, 0.4, 0.0)[min(edits, 3)]
@@ -253,7 +262,9 @@ def _describe_side(
         if listed < LISTED_WORDS and word.count > 3 and damp > 0.6 and not is_alone and end - first > 1:
             result.unshared[at, side, listed], pair.totals[side, _TOTAL.listed] = word.hash, listed + 1
     # A value that the other record lacks counts little against it.
-    _add_totals(pair, side, damp * (0.3 if is_alone else 1.0), value.gram_mass, grams_anywhere, value.word_mass, anywhere)
+    _add_totals(
+        pair, side, damp * (0.3 if is_alone else 1.0), value.gram_mass, grams_anywhere, value.word_mass, anywhere
+    )
     is_first, mass = side == 0 or is_alone, value.word_mass + 1e-9
     _enter(row, F.words_most, F.words_least, here / mass, is_first)
     _enter(row, F.words_anywhere_most, F.words_anywhere_least, anywhere / mass, is_first)
@@ -306,4 +317,4 @@ def _describe_both(left: Records, u: int, right: Records, v: int, field: int, pa
 
 @subroutine
 def _nearness(distance: float, farthest: float) -> float:
-    return max(1 - np.log(np.float32(1 + distance)) / np.log(np.float32(1 + farthest)), 0.0)
+    return max(1 - np.log(float32(1 + distance)) / np.log(float32(1 + farthest)), 0.0)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.arrays import evenly, sigmoid
-from erduck.compiled import kernel, positions, prefetch, subroutine
+from erduck.compiled import float32, kernel, positions, prefetch, subroutine
 from erduck.matching.fast.compare import WHOLE
 from erduck.matching.fast.features import END, PAIR, SIDE
 from erduck.matching.fast.missing_words import WordHabits
@@ -18,10 +18,23 @@ from erduck.tables import Floats, Ints, Offsets, Pairs
 HOPELESS = -11.0  # a pair with a lower logit keeps it, and is nobody's competitor
 
 E, P = positions(END), positions(PAIR)
+_OF_WHOLE = tuple(getattr(P, name) for name in WHOLE._fields)
 _EDGE = np.dtype([(name, "f4") for name in ("logit", "likely", "similarity", "claim")] + [("record", "i4")])
 _CURVE = positions(
-    ("bests_above", "seconds_above", "decoy_share", "decoy_share_by_similarity", "transitivity", "pairs_above", "slope",
-     "above_top", "above_clear", "similarity_above_top", "similarity_above_clear", "crowding")
+    (
+        "bests_above",
+        "seconds_above",
+        "decoy_share",
+        "decoy_share_by_similarity",
+        "transitivity",
+        "pairs_above",
+        "slope",
+        "above_top",
+        "above_clear",
+        "similarity_above_top",
+        "similarity_above_clear",
+        "crowding",
+    )
 )
 _BINS = 24
 _POOLED = 20_000  # records or pairs
@@ -34,6 +47,7 @@ class Judged(NamedTuple):
     a: Ints
     b: Ints
     logit: Floats
+    effects: Floats  # the least and the greatest that one field has on the logit
     whole: Floats
     unshared: NDArray[np.uint32]
 
@@ -42,8 +56,10 @@ class Judged(NamedTuple):
         return Pairs(self.a, self.b)
 
     def take(self, which: NDArray | slice) -> "Judged":
-        which = np.flatnonzero(which) if isinstance(which, np.ndarray) and which.dtype == np.bool_ else which
-        return Judged(*(column[which] if isinstance(which, slice) else column.take(which, axis=0) for column in self))
+        if isinstance(which, slice):
+            return Judged._make(column[which] for column in self)
+        positions = np.flatnonzero(which) if which.dtype == np.bool_ else which
+        return Judged._make(column.take(positions, axis=0) for column in self)  # far quicker than indexing
 
 
 class Context(NamedTuple):
@@ -84,7 +100,7 @@ def pool_context(records: Records, copies: Ints, sides: list[slice], judged: Jud
         own = sides[-end].start + evenly(sizes[-end], _POOLED)
         figures = _pool_side(by_record[own], curves[end]) | {
             "within": within,
-            "records": np.log1p(sizes[-end]) / 12,
+            "records": np.log1p(sizes[-end]) / 9,
             "size_ratio": 0.5 + np.log((sizes[-end] + 1) / (sizes[end - 1] + 1)) / 10,
             "copies": (copies[own] > 1).sum() / (len(own) + 2),
             "doubt": (likely * (1 - likely)).sum() / (likely.sum() + 2) * 2,
@@ -96,7 +112,17 @@ def pool_context(records: Records, copies: Ints, sides: list[slice], judged: Jud
 
 
 _RECORD = positions(
-    ("best", "second", "best_similarity", "second_similarity", "likely", "second_likely", "matches", "claims", "top_claim")
+    (
+        "best",
+        "second",
+        "best_similarity",
+        "second_similarity",
+        "likely",
+        "second_likely",
+        "matches",
+        "claims",
+        "top_claim",
+    )
 )
 
 
@@ -114,7 +140,13 @@ def _pool_side(by_record: Floats, curves: Floats) -> dict[str, float]:
         curves[curve] = (_blurred(seconds) + 1) / (_blurred(seconds) + _blurred(bests) + 4)
     clear = np.tanh(np.maximum(best - second, 0) / 5) ** 2 + 0.05 * likely
     for top, beside, figures, grid, unit in (
-        (_CURVE.above_top, _CURVE.above_clear, best.clip(max=WIDEST_LOGIT), np.linspace(HOPELESS, WIDEST_LOGIT, _BINS), 1.0),
+        (
+            _CURVE.above_top,
+            _CURVE.above_clear,
+            best.clip(max=WIDEST_LOGIT),
+            np.linspace(HOPELESS, WIDEST_LOGIT, _BINS),
+            1.0,
+        ),
         (_CURVE.similarity_above_top, _CURVE.similarity_above_clear, similarity, np.linspace(0, 1, _BINS), 0.04),
     ):
         mean = (clear * figures).sum() / (clear.sum() + 1e-9)
@@ -135,7 +167,7 @@ def _pool_side(by_record: Floats, curves: Floats) -> dict[str, float]:
 
 
 def _logit_bins(logits: Floats) -> Floats:
-    return (logits - HOPELESS) * np.float32((_BINS - 1) / (WIDEST_LOGIT - HOPELESS))
+    return (logits - HOPELESS) * float32((_BINS - 1) / (WIDEST_LOGIT - HOPELESS))
 
 
 def _histogram(places: Floats, weights: Floats | None = None) -> NDArray:
@@ -152,12 +184,12 @@ def _above(counts: NDArray) -> NDArray:
 
 @subroutine
 def _clipped(logit: float) -> float:
-    return min(max(np.float32(logit), np.float32(HOPELESS)), np.float32(WIDEST_LOGIT))
+    return min(max(float32(logit), float32(HOPELESS)), float32(WIDEST_LOGIT))
 
 
 @subroutine
 def _soft_sign(number: float) -> float:
-    return np.float32(number) / np.sqrt(np.float32(1) + np.float32(number) ** 2)
+    return float32(number) / np.sqrt(float32(1) + float32(number) ** 2)
 
 
 @kernel
@@ -205,12 +237,10 @@ def _describe(context: Context, judged: Judged, across: Floats, ends: Floats, ow
         place = (logit - HOPELESS) * (_BINS - 1) / (WIDEST_LOGIT - HOPELESS)
         for end in range(2):
             _describe_end(context, judged, place, pair, end, ends)
-        own[pair, P.logit], own[pair, P.similarity] = logit / 4, judged.whole[pair, WHOLE.similarity]
-        own[pair, P.containment] = judged.whole[pair, WHOLE.containment]
-        own[pair, P.coverage], own[pair, P.same_record] = judged.whole[pair, WHOLE.coverage], x == y
-        own[pair, P.other_marker] = judged.whole[pair, WHOLE.other_marker]
-        own[pair, P.other_word] = judged.whole[pair, WHOLE.other_word]
-        own[pair, P.equal_fields] = judged.whole[pair, WHOLE.equal_fields]
+        own[pair, P.logit], own[pair, P.same_record] = logit / 4, x == y
+        own[pair, P.worst_effect], own[pair, P.best_effect] = judged.effects[pair, 0] / 4, judged.effects[pair, 1] / 8
+        for figure in range(len(_OF_WHOLE)):
+            own[pair, _OF_WHOLE[figure]] = judged.whole[pair, figure]
         own[pair, P.transitivity] = _on_curve(context.curves, 0, _CURVE.transitivity, place)
         own[pair, P.pairs_above] = _on_curve(context.curves, 0, _CURVE.pairs_above, place)
         own[pair, P.density_slope] = _on_curve(context.curves, 0, _CURVE.slope, place)
@@ -223,8 +253,8 @@ def _describe(context: Context, judged: Judged, across: Floats, ends: Floats, ow
 def _describe_end(context: Context, judged: Judged, place: float, pair: int, end: int, ends: Floats) -> None:
     record, other = (judged.b[pair], judged.a[pair]) if end else (judged.a[pair], judged.b[pair])
     logit, similarity = judged.logit[pair], judged.whole[pair, WHOLE.similarity]
-    competitor = fourth = np.float32(HOPELESS)
-    similar = fourth_similar = matches = claims = np.float32(0)
+    competitor = fourth = float32(HOPELESS)
+    similar = fourth_similar = matches = claims = float32(0)
     rank = 0
     for slot in range(context.starts[record], context.starts[record + 1]):
         edge = context.edges[slot]
@@ -249,7 +279,9 @@ def _describe_end(context: Context, judged: Judged, place: float, pair: int, end
     ends[pair, end, E.above_clear] = _on_curve(context.curves, end, _CURVE.above_clear, place)
     ends[pair, end, E.crowding] = _on_curve(context.curves, end, _CURVE.crowding, place)
     place = similarity * (_BINS - 1)
-    ends[pair, end, E.decoy_share_by_similarity] = 2 * _on_curve(context.curves, end, _CURVE.decoy_share_by_similarity, place)
+    ends[pair, end, E.decoy_share_by_similarity] = 2 * _on_curve(
+        context.curves, end, _CURVE.decoy_share_by_similarity, place
+    )
     ends[pair, end, E.similarity_above_top] = _on_curve(context.curves, end, _CURVE.similarity_above_top, place)
     ends[pair, end, E.similarity_above_clear] = _on_curve(context.curves, end, _CURVE.similarity_above_clear, place)
 
@@ -269,7 +301,9 @@ def _describe_words(habits: WordHabits, unshared: NDArray, pair: int, own: Float
 
 
 @subroutine
-def _describe_neighbours(context: Context, x: int, y: int, across: Floats, pair: int, ends: Floats, own: Floats) -> None:
+def _describe_neighbours(
+    context: Context, x: int, y: int, across: Floats, pair: int, ends: Floats, own: Floats
+) -> None:
     """`across` takes, for each neighbour of one record, its probability with the other record, or -1 if unknown."""
     edges, starts = context.edges, context.starts
     for slot in range(starts[y + 1] - starts[y]):

@@ -17,7 +17,9 @@ _FIRST_IDEOGRAPH = 0x3400
 @subroutine
 def _is_marker(records: Records, word: int) -> bool:
     """A number, a numeral, or a word as short as `B` or `Jr`. One ideograph is a whole word."""
-    is_short = letter_count(records.words, word) <= 2 and records.letters[records.words[word].first_letter] < _FIRST_IDEOGRAPH
+    is_short = (
+        letter_count(records.words, word) <= 2 and records.letters[records.words[word].first_letter] < _FIRST_IDEOGRAPH
+    )
     return is_short or records.words[word].shape == NUMBER or not np.isnan(records.words[word].amount)
 
 
@@ -49,7 +51,11 @@ def describe_differences(left: Records, u: int, right: Records, v: int, scratch:
             if word.dimension and word.dimension == rival.dimension:
                 row[F.other_amount] = 1
             if word.is_given_name or rival.is_given_name:
-                named = (word.is_given_name + rival.is_given_name) / 2 * (not is_marker and not _is_marker(right, y + other))
+                named = (
+                    (word.is_given_name + rival.is_given_name)
+                    / 2
+                    * (not is_marker and not _is_marker(right, y + other))
+                )
                 row[F.other_given_name] = max(row[F.other_given_name], named * (0.5 + (sides > 0) / 2))
             if not sides:
                 continue
@@ -70,7 +76,9 @@ def _letter_likeness(left: Records, one: int, right: Records, other: int, scratc
     if max(x_length, y_length) > LONGEST_EDITED:
         return 0.0
     x, y = left.words[one].first_letter, right.words[other].first_letter
-    return 1 - edit_distance(left.letters, x, x_length, right.letters, y, y_length, scratch.places) / max(x_length, y_length)
+    return 1 - edit_distance(left.letters, x, x_length, right.letters, y, y_length, scratch.places) / max(
+        x_length, y_length
+    )
 
 
 @subroutine

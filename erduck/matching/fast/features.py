@@ -59,64 +59,84 @@ RATIOS = (("likely", "unlikely"), ("best_by_others", "random"), ("top", "unlikel
 PROFILE = (
     "code", "quantity", "date", "position", "one_sided", "declared", "filled", "rarity", "repeats", "distinct",
     "most_repeated", "letters", "words", "numbers", "given_names", "mail", "lists", "spread", "year", "records",
-    "fields", "within", "redundancy",
+    "fields", "within", "redundancy", "copies",
 )  # fmt: skip
 # How a field agrees, on average over each of these sets of pairs. Those chosen by the other fields alone keep a field
 # from confirming itself. The best and the top pairs are chosen by rank, so they hold even if every logit is too low.
-AGREEMENT = ("equal", "gram_cosine", "words_anywhere_most", "typing_error", "near_in_rank", "other_marker", "other_word")
+AGREEMENT = (
+    "equal",
+    "gram_cosine",
+    "words_anywhere_most",
+    "typing_error",
+    "near_in_rank",
+    "other_marker",
+    "other_word",
+)
 PAIR_SETS = ("random", "likely", "likely_by_others", "best_by_others", "top", "unlikely")
 # Beside those means: how many pairs are in three of the sets, and what follows from agreeing in the field.
-FIELD_COUNTS = ("pooled", "likely", "likely_by_others", "best_by_others", "compared", "others_agree", "match", "matched")
+FIELD_COUNTS = (
+    "pooled",
+    "likely",
+    "likely_by_others",
+    "best_by_others",
+    "compared",
+    "others_agree",
+    "match",
+    "matched",
+)
 FIELD_STATISTICS = len(PROFILE) + len(AGREEMENT) * len(PAIR_SETS) + len(FIELD_COUNTS)
 
 # One end of a pair, that is one of its records, beside that record's other pairs.
-END = {
-    "active": 0,
-    "logit": 1,
-    "competitor": 0,  # the best other pair's logit
-    "lead": 1,
-    "is_best": 1,
-    "other_matches": 0,
-    "claims": 0,  # other records that have this one as their clear best
-    "similarity": 1,
-    "similarity_lead": 1,
-    "similarity_above_fourth": 1,
-    "fourth_logit": 0,
-    "copies": 0,
-    "bests_above": 0,  # the share of this side's records whose best pair has at least this logit
-    "seconds_above": 0,
-    "decoy_share": -1,  # of the bests and runners-up near this logit, the share that are runners-up
-    "decoy_share_by_similarity": -1,
-    "above_top": 1,  # the logit beside that of the side's surest tenth of best pairs
-    "above_clear": 1,  # beside those of the best pairs with a clear lead, in their standard deviations
-    "similarity_above_top": 1,
-    "similarity_above_clear": 1,
-    "crowding": 0,  # how many of the side's best pairs have about this logit
-    "own_neighbours": 0,  # likely matches of this record that the other lacks
-    "neighbours_verdict": 1,  # the other record's mean probability with this one's likely matches
-    "neighbours_asked": 0,
-}
-# The pair as a whole, in context.
-PAIR = {
-    "logit": 1,
-    "similarity": 1,
-    "containment": 1,
-    "coverage": 1,  # the share of the fields that both records have
-    "same_record": 0,
-    "other_marker": -1,  # in any field
-    "other_word": -1,
-    "equal_fields": 1,
-    "common_neighbours": 1,
-    "neighbour_overlap": 1,
-    "similar_neighbours": 1,
-    "best_path": 1,
-    "transitivity": 0,  # the neighbour overlap of the task's pairs near this logit
-    "pairs_above": 0,
-    "density_slope": 0,
-    "essential_word_most": -1,  # how reliably the task's matches keep a word that only this record has
-    "essential_word_least": -1,
-    "dispensable_words": 1,
-}
+END = (
+    "active",
+    "logit",
+    "competitor",  # the best other pair's logit
+    "lead",
+    "is_best",
+    "other_matches",
+    "claims",  # other records that have this one as their clear best
+    "similarity",
+    "similarity_lead",
+    "similarity_above_fourth",
+    "fourth_logit",
+    "copies",
+    "bests_above",  # the share of this side's records whose best pair has at least this logit
+    "seconds_above",
+    "decoy_share",  # of the bests and runners-up near this logit, the share that are runners-up
+    "decoy_share_by_similarity",
+    "above_top",  # the logit beside that of the side's surest tenth of best pairs
+    "above_clear",  # beside those of the best pairs with a clear lead, in their standard deviations
+    "similarity_above_top",
+    "similarity_above_clear",
+    "crowding",  # how many of the side's best pairs have about this logit
+    "own_neighbours",  # likely matches of this record that the other lacks
+    "neighbours_verdict",  # the other record's mean probability with this one's likely matches
+    "neighbours_asked",
+)
+# The two records as wholes. The last four are the greatest in any field.
+WHOLE_RECORDS = (
+    "similarity", "containment", "coverage", "equal_fields", "other_marker", "other_word", "other_given_name",
+    "extra_marker",
+)  # fmt: skip
+# The pair in context.
+PAIR = (
+    *WHOLE_RECORDS,
+    "logit",
+    "worst_effect",  # of one field on the logit
+    "best_effect",
+    "same_record",
+    "common_neighbours",
+    "neighbour_overlap",
+    "similar_neighbours",
+    "best_path",
+    "transitivity",  # the neighbour overlap of the task's pairs near this logit
+    "pairs_above",
+    "density_slope",
+    "essential_word_most",  # how reliably the task's matches keep a word that only this record has
+    "essential_word_least",
+    "dispensable_words",
+)
+# One table's records, and their best pairs.
 SIDE = (
     "within", "records", "size_ratio", "copies", "matched", "matched_twice", "claimed_twice", "clear",
     "best_similarity", "match_similarity", "doubt", "degree", "transitivity", "fields",

@@ -47,7 +47,10 @@ class FastMatcher:
             self._meaning = Meaning(space, fields.network, judged, options)
             judged = self._meaning.added(self._meaning.candidates)
         self._in_context = fit_context(weights.context, space, judged)
-        self._candidates = Scored(judged.a, judged.b - np.int32(self.task.b_start), sigmoid(self._in_context.logits(judged)))
+        judged = judged.take(judged.a != judged.b) if task.within else judged
+        self._candidates = Scored(
+            judged.a, judged.b - np.int32(self.task.b_start), sigmoid(self._in_context.logits(judged))
+        )
 
     def candidates(self) -> Scored:
         return self._candidates
@@ -69,12 +72,16 @@ class FastMatcher:
         def part(start: int, stop: int) -> tuple[Floats, Floats]:
             fields = comparer(positions.take(slice(start, stop))).fields
             logits, by_others = self._fields.network.leaving_out(fields)
-            alike = np.maximum(fields[:, :, F.gram_cosine] / 2 + fields[:, :, F.edit_similarity] / 2, fields[:, :, F.near_in_size])
+            alike = np.maximum(
+                fields[:, :, F.gram_cosine] / 2 + fields[:, :, F.edit_similarity] / 2, fields[:, :, F.near_in_size]
+            )
             return np.where(fields[:, :, F.both], alike / 255, np.nan).astype(np.float32), logits[:, None] - by_others
 
         similarity, effect = map(np.concatenate, zip(*in_chunks(part, len(pairs.a), comparer.chunk), strict=True))
         judged = self._judged(pairs)
-        return Explanation(similarity, effect, judged.logit - effect.sum(axis=1), self._in_context.logits(judged) - judged.logit)
+        return Explanation(
+            similarity, effect, judged.logit - effect.sum(axis=1), self._in_context.logits(judged) - judged.logit
+        )
 
     def traits(self, pairs: Pairs) -> Floats:
         """Pair by feature: what the context network has to go on."""
@@ -90,7 +97,9 @@ class FastMatcher:
         logits, by_others = fields.network.leaving_out(sample.random)
         gains = (fields.logits[best, None] - fields.by_others[best]).sum(axis=0) / max(len(best), 1)
         gains = np.maximum(gains - (logits[:, None] - by_others).sum(axis=0) / max(len(logits), 1), 0) + 1e-6
-        is_used = np.vstack([sample.fields[:, :, F.both], sample.fields[best][:, :, F.words_anywhere_most] > 127]).any(axis=0)
+        is_used = np.vstack([sample.fields[:, :, F.both], sample.fields[best][:, :, F.words_anywhere_most] > 127]).any(
+            axis=0
+        )
         gains *= is_used if is_used.any() else 1
         return gains / max(gains.sum(), 1e-9)
 

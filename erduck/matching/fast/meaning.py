@@ -5,7 +5,7 @@ import numpy as np
 from erduck.clustering.graph import pair_keys
 from erduck.matching.fast.compare import WHOLE
 from erduck.matching.fast.context import HOPELESS, Judged
-from erduck.matching.fast.model import judge, joined
+from erduck.matching.fast.model import joined, judge
 from erduck.matching.fast.neighbours import Neighbours
 from erduck.matching.fast.network import Fitted
 from erduck.matching.fast.workspace import Workspace

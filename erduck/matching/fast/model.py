@@ -10,14 +10,14 @@ from erduck.matching.fast.context import HOPELESS, Context, Judged, pool_context
 from erduck.matching.fast.neighbours import further_pairs
 from erduck.matching.fast.network import WIDEST_LOGIT, Fitted, Network
 from erduck.matching.fast.pooling import PairSample, TaskParameters, pool
+from erduck.matching.fast.screening import screen
 from erduck.matching.fast.workspace import Workspace
 from erduck.runtime import in_chunks, stage
 from erduck.tables import Floats, Pairs
 
 PASSES = 3
 _WIDENINGS = 2
-_LOST_SHARE = 0.001  # of the sample's doubtful pairs may lie below the least similarity that is compared
-_DOUBTFUL = -2.0
+_DOUBTFUL = -4.0
 _CHUNK = 4096
 
 
@@ -72,7 +72,7 @@ def judge(network: Fitted, comparer: Comparer, pairs: Pairs, least: float = -np.
     def part(start: int, stop: int) -> Judged:
         some = pairs.take(slice(start, stop))
         compared = comparer(some)
-        judged = _judged(some, network.logits(compared.fields), compared)
+        judged = _judged(some, *network.leaving_out(compared.fields), compared)
         return judged.take(judged.logit > least)
 
     return joined(in_chunks(part, len(pairs.a), comparer.chunk))
@@ -82,12 +82,15 @@ def judge_candidates(fields: Pass, space: Workspace) -> Judged:
     """The candidates that are not hopeless and, within one table, all the further pairs that they suggest."""
     stage("comparing")
     found = space.candidates
-    sampled = _judged(found.take(space.sampled).pairs, fields.logits, space.compared)
-    # The sample shows how similar by tokens a pair must be to stand a chance.
-    doubtful = np.sort(found.score[space.sampled][fields.logits > _DOUBTFUL])
-    rest = found.score >= (doubtful[int(_LOST_SHARE * len(doubtful))] * len(doubtful) / (len(doubtful) + 200) if len(doubtful) else 0)
+    sampled = _judged(found.take(space.sampled).pairs, fields.logits, fields.by_others, space.compared)
+    rest = screen(space.records, found, space.sampled, fields.logits > _DOUBTFUL)
     rest[space.sampled] = False
-    judged = joined([sampled.take(sampled.logit > HOPELESS), judge(fields.network, space.comparer, found.take(rest).pairs, HOPELESS)])
+    judged = joined(
+        [
+            sampled.take(sampled.logit > HOPELESS),
+            judge(fields.network, space.comparer, found.take(rest).pairs, HOPELESS),
+        ]
+    )
     for turn in range(_WIDENINGS * space.task.within):
         further = further_pairs(len(space.task.cells), judged.pairs, judged.logit, turn)
         judged = joined([judged, judge(fields.network, space.comparer, further)])
@@ -101,8 +104,10 @@ def fit_context(networks: Sequence[Network], space: Workspace, judged: Judged) -
     return InContext(context, [network.fitted(context.sides) for network in networks])
 
 
-def _judged(pairs: Pairs, logits: Floats, compared: Comparisons) -> Judged:
-    return Judged(pairs.a, pairs.b, logits, compared.whole, compared.unshared)
+def _judged(pairs: Pairs, logits: Floats, by_others: Floats, compared: Comparisons) -> Judged:
+    effects = logits - np.ascontiguousarray(by_others.T)
+    extremes = np.stack([effects.min(axis=0, initial=0), effects.max(axis=0, initial=0)], axis=1)
+    return Judged(pairs.a, pairs.b, logits, extremes, compared.whole, compared.unshared)
 
 
 def joined(parts: list[Judged]) -> Judged:

@@ -45,7 +45,7 @@ def further_pairs(count: int, pairs: Pairs, logits: Floats, turn: int) -> Pairs:
 
     The random pairs let average linkage judge two large clusters by a sample, in time linear in their records.
     """
-    likely = logits > _LIKELY_LOGIT
+    likely = (logits > _LIKELY_LOGIT) & (pairs.a != pairs.b)
     lists, found = Neighbours.of(count, pairs.take(likely), logits[likely]), []
     owners = np.repeat(np.arange(count), np.diff(lists.starts))
     found += _near_in_order(lists.records, owners, _INTRODUCED)

@@ -100,7 +100,10 @@ def load_weights(path: Path) -> Weights:
             if stored["features"] != _features_id():
                 raise ValueError("they are for another version of erduck")
             contexts = zip(*(stored[f"context.{part}"] for part in Network._fields), strict=True)
-            return Weights(Network(*(stored[f"pair.{part}"] for part in Network._fields)), tuple(Network(*parts) for parts in contexts))
+            return Weights(
+                Network(*(stored[f"pair.{part}"] for part in Network._fields)),
+                tuple(Network(*parts) for parts in contexts),
+            )
     except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
         raise ErduckError(
             f"The fast matcher's weights in {path} cannot be read: {error}. Unset ERDUCK_WEIGHTS, or train them again."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.compiled import int64, subroutine
+from erduck.compiled import float32, int64, subroutine
 from erduck.matching.fast.strings import INITIAL, acronym_start, word_likeness
 from erduck.profiles.given_names import name_table
 from erduck.profiles.records import GRAM_LETTERS, Records, letter_count
@@ -41,8 +41,9 @@ class Scratch(NamedTuple):
         if kept is None or kept.here.shape[1] < most_words or kept.stamp[0] > _LAST_STAMP:
             room = 1 << max(most_words, 64).bit_length()
             marks = np.zeros((2, GRAM_SLOTS), np.uint64), np.zeros((2, 4 * room, 2), np.uint64)
-            by_word = (np.zeros((2, room), kind) for kind in (np.float32, np.float32, np.int32))
-            _local.scratch = cls(*marks, *by_word, name_table(), np.zeros(1024, np.int64), np.zeros(1, np.int64))
+            (here, anywhere), partners = np.zeros((2, 2, room), np.float32), np.zeros((2, room), np.int32)
+            places, stamp = np.zeros(1024, np.int64), np.zeros(1, np.int64)
+            _local.scratch = cls(*marks, here, anywhere, partners, name_table(), places, stamp)
         return _local.scratch
 
 
@@ -92,15 +93,17 @@ def mark_value(records: Records, value: int, field: int, side: int, stamp: int, 
 
 
 @subroutine
-def find_grams(records: Records, value: int, field: int, side: int, stamp: int, scratch: Scratch) -> tuple[float, float]:
+def find_grams(
+    records: Records, value: int, field: int, side: int, stamp: int, scratch: Scratch
+) -> tuple[float, float]:
     """The mass of the value's trigrams that the other record has in the same field, and in any."""
-    window, begin, here, anywhere = 0, records.values[value].first_letter, np.float32(0), np.float32(0)
+    window, begin, here, anywhere = 0, records.values[value].first_letter, float32(0), float32(0)
     for letter in range(begin, begin + min(letter_count(records.values, value), GRAM_LETTERS)):
         window = slide(window, records.letters[np.uint64(letter)])
         slot = gram_slot(window)
         fields, mass = _marked(scratch.gram_marks[1 - side, slot], stamp), records.gram_rarity[slot] ** 2
-        here += mass * np.float32(fields & field_bit(field) != 0)
-        anywhere += mass * np.float32(fields != 0)
+        here += mass * float32(fields & field_bit(field) != 0)
+        anywhere += mass * float32(fields != 0)
     return float(here), float(anywhere)
 
 
@@ -155,7 +158,7 @@ def find_words(records: Records, value: int, field: int, side: int, stamp: int, 
     """Complete each word's credit in the same field, and give it its credit anywhere."""
     first, end = word_range(records, value)
     for place in range(first, end):
-        word, here = records.words[place], scratch.here[side, place - first] if paired else np.float32(0)
+        word, here = records.words[place], scratch.here[side, place - first] if paired else float32(0)
         anywhere = here
         if here < 1:
             fields = _fields_with(scratch, 1 - side, int64(word.hash), stamp)
@@ -164,13 +167,13 @@ def find_words(records: Records, value: int, field: int, side: int, stamp: int, 
             length = letter_count(records.words, place)
             # A repeat of a longer word adds nothing, but a second 3 may be another number.
             if fields & field_bit(field) and (not paired or (length > 2 and np.isnan(word.amount))):
-                here = anywhere = np.float32(1)
+                here = anywhere = float32(1)
             elif fields & ~field_bit(field):
-                anywhere = np.float32(1)
+                anywhere = float32(1)
             elif here < _IN_ONE_PIECE and 4 <= length <= 30 and np.isnan(word.amount):
                 fields = _fields_with_letters(records, place, 1 - side, stamp, scratch)
-                anywhere = np.float32(_IN_ONE_PIECE) if fields else anywhere
-                here = np.float32(_IN_ONE_PIECE) if fields & field_bit(field) else here
+                anywhere = float32(_IN_ONE_PIECE) if fields else anywhere
+                here = float32(_IN_ONE_PIECE) if fields & field_bit(field) else here
         scratch.here[side, place - first], scratch.anywhere[side, place - first] = here, anywhere
 
 

@@ -8,7 +8,17 @@ from numpy.typing import NDArray
 from erduck.arrays import evenly, sigmoid, spread
 from erduck.clustering.graph import pair_keys
 from erduck.compiled import kernel, positions
-from erduck.matching.fast.features import AGREEMENT, FIELD, FIELD_COUNTS, LEVEL_STEP, LEVELS, PAIR_SETS, PROFILE, RATIOS, SHARES_BELOW
+from erduck.matching.fast.features import (
+    AGREEMENT,
+    FIELD,
+    FIELD_COUNTS,
+    LEVEL_STEP,
+    LEVELS,
+    PAIR_SETS,
+    PROFILE,
+    RATIOS,
+    SHARES_BELOW,
+)
 from erduck.profiles import Task
 from erduck.profiles.patterns import Sample
 from erduck.profiles.records import CODE, DATE, POSITION, QUANTITY, Records
@@ -45,15 +55,21 @@ class TaskParameters(NamedTuple):
 def profile_fields(task: Task, records: Records, stats: TermStats, declared: Flags) -> Floats:
     """Field by PROFILE, each from 0 to 1."""
     rows = [task.cells[side][evenly(len(task.cells[side]), _PROFILED_RECORDS)] for side in task.sides]
-    scale, profile = np.log(stats.records + 20), np.zeros((len(task.fields), len(PROFILE)), np.float32)
+    copied, profile = (
+        (task.copies > 1).sum() / (stats.records + 1),
+        np.zeros((len(task.fields), len(PROFILE)), np.float32),
+    )
     redundancy = _redundancy(records, np.concatenate([side[evenly(len(side), 100)] for side in rows]))
     for field, kind in enumerate(records.kinds):
-        filled = [np.mean(side[:, field] >= 0) if len(side) else 0 for side in rows]
+        filled = [float(np.mean(side[:, field] >= 0)) if len(side) else 0 for side in rows]
         cells = np.concatenate([side[:, field] for side in rows])
         cells = cells[cells >= 0]
         if not len(cells):
             continue
         values, following = records.values[cells], records.values[cells + 1]
+        # Within the sample, so that a huge table looks like a large one.
+        _, value, counts = np.unique(cells, return_inverse=True, return_counts=True)
+        counts = counts[value]
         word_counts = following["first_word"] - values["first_word"]
         firsts, lasts = records.words[values["first_word"]], records.words[following["first_word"].astype(np.int64) - 1]
         numbers = np.sort(values["number"][~np.isnan(values["number"])])
@@ -68,9 +84,9 @@ def profile_fields(task: Task, records: Records, stats: TermStats, declared: Fla
             "declared": declared[field],
             "filled": np.mean(filled),
             "rarity": values["rarity"].mean(),
-            "repeats": np.log(values["count"]).mean() / 6,
-            "distinct": (values["count"] <= 2 - task.within).mean(),
-            "most_repeated": np.log(values["count"].max()) / scale,
+            "repeats": np.log(counts).mean() / 5,
+            "distinct": (counts <= 2 - task.within).mean(),
+            "most_repeated": np.log(counts.max()) / np.log(len(cells) + 20),
             "letters": np.log1p(following["first_letter"] - values["first_letter"]).mean() / 6,
             "words": np.log1p(word_counts).mean() / 3,
             "numbers": ((firsts["shape"] == NUMBER).mean() + (lasts["shape"] == NUMBER).mean()) / 2,
@@ -79,7 +95,8 @@ def profile_fields(task: Task, records: Records, stats: TermStats, declared: Fla
             "lists": texts.share("[;|]"),
             "spread": np.log1p(high - low) / 12,
             "year": kind == CODE and 1500 <= low <= high <= 2100,
-            "records": scale / 12,
+            "records": np.log(stats.records + 1) / 9,
+            "copies": np.sqrt(copied),
             "fields": np.log(len(task.fields)) / 3,
             "within": task.within,
             "redundancy": redundancy[field],
@@ -93,8 +110,12 @@ def _redundancy(records: Records, cells: Ints) -> NDArray:
     record, field = np.nonzero(cells >= 0)
     firsts, ends = (records.values["first_word"][cells[record, field] + step].astype(np.int64) for step in (0, 1))
     cell, place = spread(np.minimum(ends - firsts, _PROFILED_WORDS))
-    _, word, counts = np.unique(pair_keys(record[cell], records.words["hash"][firsts[cell] + place]), return_inverse=True, return_counts=True)
-    return np.bincount(field[cell], 1 - 1 / counts[word], cells.shape[1]) / (np.bincount(field[cell], minlength=cells.shape[1]) + 1)
+    _, word, counts = np.unique(
+        pair_keys(record[cell], records.words["hash"][firsts[cell] + place]), return_inverse=True, return_counts=True
+    )
+    return np.bincount(field[cell], 1 - 1 / counts[word], cells.shape[1]) / (
+        np.bincount(field[cell], minlength=cells.shape[1]) + 1
+    )
 
 
 def pool(profile: Floats, sample: PairSample, verdicts: tuple[Floats, Floats] | None = None) -> TaskParameters:
@@ -159,7 +180,10 @@ def idle_fields(sample: PairSample, logits: Floats, by_others: Floats) -> Flags:
     idle, matches = np.zeros(sample.fields.shape[1], np.bool_), logits > 0
     if min(len(logits), len(sample.random)) < _LEAST_MATCHES:
         return idle
-    top, kept_apart = matches | (_pair_sets(sample, logits, by_others)["top"][:, 0] > 0.7), (by_others[~matches] > 0).sum(axis=0)
+    top, kept_apart = (
+        matches | (_pair_sets(sample, logits, by_others)["top"][:, 0] > 0.7),
+        (by_others[~matches] > 0).sum(axis=0),
+    )
     for field in range(len(idle)):
         pairs, random = sample.fields[:, field], sample.random[:, field]
         if not pairs[:, F.both].any():
@@ -169,9 +193,9 @@ def idle_fields(sample: PairSample, logits: Floats, by_others: Floats) -> Flags:
         else:
             continue
         if min(len(matched), len(random)) >= _LEAST_MATCHES:
-            matched, random = (chosen[:, _AGREEMENT[_ALIKE]] / 255 for chosen in (matched, random))
-            error = random.std(axis=0) * np.sqrt(1 / len(matched) + 1 / len(random))
-            idle[field] = (matched.mean(axis=0) - random.mean(axis=0) < _LEAST_LIFT + 2.5 * error).all()
+            m, u = (chosen[:, _AGREEMENT[_ALIKE]] / 255 for chosen in (matched, random))
+            error = u.std(axis=0) * np.sqrt(1 / len(matched) + 1 / len(random))
+            idle[field] = (m.mean(axis=0) - u.mean(axis=0) < _LEAST_LIFT + 2.5 * error).all()
     return idle
 
 
@@ -197,7 +221,10 @@ def _leads(ends: Ints, logits: Floats, best: Floats, leads: Floats) -> None:
         for seed in ends[pair]:
             for column in range(logits.shape[1] * (seed >= 0)):
                 first, logit = best[seed, 0, column], logits[pair, column]
-                best[seed, 0, column], best[seed, 1, column] = max(first, logit), max(best[seed, 1, column], min(first, logit))
+                best[seed, 0, column], best[seed, 1, column] = (
+                    max(first, logit),
+                    max(best[seed, 1, column], min(first, logit)),
+                )
     for pair in range(len(ends)):
         for column in range(logits.shape[1]):
             logit, lead = logits[pair, column], -np.inf

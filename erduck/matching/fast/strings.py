@@ -62,7 +62,9 @@ def word_likeness(left: Records, one: int, right: Records, other: int, names: Fl
     if abs(x_length - y_length) <= allowed and bit_count(x.alphabet ^ y.alphabet) <= 2 * allowed and 0 < allowed < 16:
         edits = edit_distance(left.letters, x.first_letter, x_length, right.letters, y.first_letter, y_length, places)
         if edits <= allowed:
-            likeness = max(likeness, (1 - edits / longer) * (0.55 if are_names else 1.0 if plain else 0.65))  # Joan, John
+            likeness = max(
+                likeness, (1 - edits / longer) * (0.55 if are_names else 1.0 if plain else 0.65)
+            )  # Joan, John
     return likeness
 
 

@@ -4,8 +4,10 @@ Nothing here depends on the networks' weights.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from erduck.arrays import evenly, text_buffers
+from erduck.clustering.graph import concatenate
 from erduck.filtering.candidates import find_candidates
 from erduck.matching.fast.compare import Comparer, Comparisons
 from erduck.matching.fast.features import PROFILE
@@ -15,7 +17,7 @@ from erduck.options import Options
 from erduck.profiles import Task
 from erduck.profiles.records import encode
 from erduck.runtime import in_chunks, stage
-from erduck.tables import Flags, Ints, Pairs
+from erduck.tables import Ints, Pairs, Scored
 
 _SAMPLE_PAIRS, _SAMPLE_CELLS = 20_000, 200_000
 _RANDOM_PAIRS = 500
@@ -33,34 +35,40 @@ class Workspace:
         self.profile = profile_fields(task, self.records, self.stats, np.full(len(task.fields), bool(options.columns)))
         self.queries, self.indexed = _roles(task, options)
         self.candidates = find_candidates(self.records, self.queries, self.indexed, self._worth(), options)
+        if task.within:  # equal rows are matches too, and show which fields agree in one
+            copied = np.flatnonzero(task.copies > 1).astype(np.int32)
+            self.candidates = concatenate(self.candidates, Scored(copied, copied, np.ones(len(copied), np.float32)))
         self.sampled, ends, seeds = self._sample(sample_pairs)
         self.compared = self.compare(self.candidates.take(self.sampled).pairs)
         self.sample = PairSample(ends, seeds, self.compared.fields, self.comparer(self._random_pairs()).fields)
 
     def compare(self, pairs: Pairs) -> Comparisons:
-        parts = in_chunks(lambda start, stop: self.comparer(pairs.take(slice(start, stop))), len(pairs.a), self.comparer.chunk)
+        parts = in_chunks(
+            lambda start, stop: self.comparer(pairs.take(slice(start, stop))), len(pairs.a), self.comparer.chunk
+        )
         return Comparisons(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _worth(self) -> np.ndarray:
+    def _worth(self) -> NDArray:
         """How well each field could tell records apart on its own: a name can, and a price or a description cannot."""
         of = dict(zip(PROFILE, self.profile.T, strict=True))
         worth = of["rarity"] * np.sqrt(of["filled"]) * (1 - of["one_sided"]) * (1 - 0.7 * of["quantity"])
         worth *= np.minimum(1, 2.5 * of["letters"]) * np.minimum(1, 3.5 * (1 - of["letters"]))
         return worth - _LEAST_WORTH
 
-    def _sample(self, most: int) -> tuple[Ints, Ints, int]:
+    def _sample(self, most: int) -> tuple[NDArray, Ints, int]:
         """The best candidates of some indexed records: their positions, each end's number as a seed, and the seeds."""
         found, count = self.candidates, len(self.task.cells)
         most = min(most, _SAMPLE_CELLS // (len(self.task.fields) + 1))
         share = most / max(len(found.a), 1) / (1 + self.task.within * (len(found.a) > most))
-        seeds = self.indexed.start + evenly(len(self.indexed), max(int(share * len(self.indexed)), most // 24))
+        seeds = self.indexed.start + evenly(len(self.indexed), max(int(share * len(self.indexed)), most // 24, 1))
         number = np.full(count, -1, np.int32)
         number[seeds] = np.arange(len(seeds))
         sampled = np.flatnonzero((number[found.a] >= 0) | (number[found.b] >= 0))
         if len(sampled) > most:
             lists = Neighbours.of(count, found.take(sampled).pairs, found.score[sampled])
             sampled = sampled[np.unique(lists.pairs[np.repeat(number >= 0, np.diff(lists.starts))])]
-        return sampled, np.stack([number[found.a[sampled]], number[found.b[sampled]]], axis=1), len(seeds)
+        a, b = found.take(sampled).pairs
+        return sampled, np.stack([number[a], np.where(a == b, np.int32(-1), number[b])], axis=1), len(seeds)
 
     def _random_pairs(self) -> Pairs:
         turns = np.arange(min(_RANDOM_PAIRS, self.comparer.chunk * 4, len(self.queries) * len(self.indexed) // 8))
