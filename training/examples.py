@@ -21,7 +21,7 @@ from training.invented.shapes import SHAPES
 from training.reshaping import random_variant
 from training.tasks import Labelled
 
-_REAL_SHARE = 0.55  # of the training's attention
+_REAL_SHARE = 0.6  # of the training's attention
 _FAVOURED = {
     "households": 7,
     "firms": 4,
@@ -43,6 +43,7 @@ _FRAGILE = (
 )  # damage would leave nothing to tell entities apart by
 _SIZES = ((3, 12), (12, 80), (80, 700), (700, 4000), (10_000, 120_000))  # rows of an invented task
 _SIZE_CHANCES = (0.4, 0.1, 0.445, 0.052, 0.003)
+_IN_ANY_SCRIPT, _FIRST_IDEOGRAPH = ("households", "namesakes"), 0x3400
 _WHOLE_TASK_WEIGHT = 6
 _SAMPLE_PAIRS = 6_000  # fewer than a job takes, so that thousands of tasks fit in memory
 
@@ -91,15 +92,8 @@ def invented_examples(kind: str, count: int, seed: int) -> list[Example]:
     return [example for example in found if example]
 
 
-class Shares(NamedTuple):
-    """By example."""
-
-    share: NDArray[np.float64]  # of the training
-    family: NDArray[np.intp]
-
-
-def attention(examples: list[Example], without: Container[str] = ()) -> Shares:
-    """A real family of several tasks counts for more than one of a single task, but not in proportion."""
+def attention(examples: list[Example], without: Container[str] = ()) -> NDArray[np.float64]:
+    """Each example's share of the training. A real family counts for more with more tasks, but not in proportion."""
     tasks_in = Counter(family for family, _ in {(example.truth.family, example.truth.name) for example in examples})
     families, is_real = (
         [example.truth.family for example in examples],
@@ -112,11 +106,20 @@ def attention(examples: list[Example], without: Container[str] = ()) -> Shares:
     shares /= np.array([tasks_in[family] for family in families]) ** (0.4 * is_real)
     for chosen, share in ((is_real, _REAL_SHARE), (~is_real, 1 - _REAL_SHARE)):
         shares[chosen] *= share / max(shares[chosen].sum(), 1e-9)
-    return Shares(shares, np.unique(families, return_inverse=True)[1])
+    return shares
 
 
 def _between(low: int, high: int, rng: np.random.Generator) -> int:
     return int(np.exp(rng.uniform(np.log(low), np.log(high + 1))))
+
+
+def is_decidable(truth: Labelled, space: Workspace) -> bool:
+    """An invented truth would teach nonsense if it rests on a column that was left out, or on garbled ideographs."""
+    kind = truth.family.removeprefix("invented ")
+    if kind not in SHAPES:
+        return True
+    is_lost = any(not left.column.startswith("extra") and "empty" not in left.reason for left in space.task.ignored)
+    return not is_lost and (kind in _IN_ANY_SCRIPT or space.records.letters.max(initial=0) < _FIRST_IDEOGRAPH)
 
 
 def _example(truth: Labelled, weight: float) -> Example | None:
@@ -126,7 +129,7 @@ def _example(truth: Labelled, weight: float) -> Example | None:
     options = Options(columns=names if truth.declared else None)
     with running(Run(threads=1)):
         space = Workspace(prepare(truth.a, truth.b, options), options, _SAMPLE_PAIRS * (3 if weight > 1 else 1))
-    if not len(space.sampled):
+    if not len(space.sampled) or not is_decidable(truth, space):
         return None
     del space.stats  # thousands of these would fill the memory
     if len(space.sampled) == len(space.candidates.a) and not space.task.within:  # nothing is left to compare

@@ -19,7 +19,7 @@ from erduck.matching.fast.model import PASSES, fit_context, fit_fields, judge_ca
 from erduck.matching.fast.network import Network, Weights
 from erduck.runtime import Run, running
 from erduck.tables import Floats
-from training.examples import Example, Shares, attention
+from training.examples import Example, attention
 from training.network import SetNetwork, Sizes, Trainer, batch_of
 
 _TASKS, _PAIRS = 40, 24  # in a batch, and of each task
@@ -28,9 +28,9 @@ _PASS_CHANCES = (0, 1, 2, 2)
 _RUNS = 2  # over each task, after the first
 _REFRESH_EVERY = 100  # steps
 _UNDERSTUDIES, _CONTEXT_NETWORKS = 3, 4
-_PAIR_NOISE, _CONTEXT_NOISE = 0.07, 0.08
-_MATCH_WEIGHTS = (2.5, 1.4)  # between two tables and within one, where a wrong match also spreads
-_EVENNESS = 0.5
+_PAIR_NOISE, _CONTEXT_NOISE = 0.08, 0.1
+_MATCH_WEIGHTS = (2.0, 1.5)  # between two tables and within one, where a wrong match also spreads
+_HOPELESS_LOSS = 3.0  # beyond it, a task pulls no harder for being further off
 
 Rng = np.random.Generator
 
@@ -65,7 +65,7 @@ def train_pair(examples: list[Example], rng: Rng, steps: int) -> tuple[Network, 
     drawn = [_passes(example, own, untrained, 1, rng) for example, own in zip(examples, known, strict=True)]
     queue = np.concatenate([rng.permutation(len(examples)) for _ in range(_RUNS)])
     # The first run with a trained network comes early, since until then the later passes have nothing to learn from.
-    due = steps * (0.03 + 0.6 * np.linspace(0, 1, len(queue)) ** 2)
+    due = steps * (0.03 + 0.7 * np.linspace(0, 1, len(queue)) ** 2.2)
 
     def refresh(step: int) -> None:
         network = trainer.averaged.exported()
@@ -86,6 +86,8 @@ def context_examples(example: Example, pair: Network, understudies: dict[str, Ne
     """
     understudy = understudies.get(example.truth.family)
     judges = [(pair, 0.3)] if understudy is None else [(pair, 1.0), (understudy, 1.0)]
+    if example.weight == 1 and understudy is not None:  # one verdict on each variant is enough
+        judges = [judges[rng.random() < 0.7]]
     drawn = []
     for network, spread in judges:
         judged, is_match = _judged(example, network)
@@ -108,7 +110,7 @@ def train_context(examples: list[Example], drawn: list[list[Drawn]], rng: Rng, s
     """Each network misses half of the real families. What one has learned by heart, the others then outvote."""
     drawn = [[_for_f1(one, example) for one in runs] for runs, example in zip(drawn, examples, strict=True)]
     halves = [unseen for _ in range(_CONTEXT_NETWORKS // 2) for unseen in _groups(examples, 2, rng)]
-    sizes = Sizes(24, 40, 16, 40)
+    sizes = Sizes(24, 48, 16, 48)
     return tuple(
         _fit(
             Trainer(
@@ -136,8 +138,11 @@ def _groups(examples: list[Example], count: int, rng: Rng) -> list[list[str]]:
 
 
 def _fit(
-    trainer: Trainer, drawn: list[list[Drawn]], shares: Shares, rng: Rng, refresh: Callable[[int], None] | None = None
+    trainer: Trainer, drawn: list[list[Drawn]], shares: NDArray, rng: Rng, refresh: Callable[[int], None] | None = None
 ) -> Network:
+    trainer.standardise(
+        batch_of([(one.statistics, *(part[:1] for part in one[1:-1])) for runs in drawn for one in runs[-1:]][::5])
+    )
     for step in range(0, trainer.steps, _REFRESH_EVERY):
         if refresh:
             refresh(step)
@@ -162,16 +167,16 @@ def _fit(
     return trainer.averaged.exported()
 
 
-def _chances(drawn: list[list[Drawn]], shares: Shares) -> tuple[NDArray, Floats]:
-    """Tasks are drawn more often the higher their loss, and weighted back.
+def _chances(drawn: list[list[Drawn]], shares: NDArray) -> tuple[NDArray, Floats]:
+    """A task whose truth is partly chance would drown those in which every error counts, so a high loss counts less.
 
-    A family whose truth is partly chance would drown the others, in which every error counts, so it counts for less.
+    Tasks are drawn by their shares alone, but for those that are solved, which are drawn seldom and weighted up.
     """
-    losses = np.array([runs[-1].loss if runs else 0 for runs in drawn])
-    usual = np.bincount(shares.family, shares.share * losses) / (np.bincount(shares.family, shares.share) + 1e-12)
-    evened = shares.share * np.array([*map(bool, drawn)]) * (usual[shares.family] + 0.05) ** -_EVENNESS
-    chances = evened * np.sqrt(losses + 0.05)
-    return chances / chances.sum(), (chances.sum() / evened.sum() / np.sqrt(losses + 0.05)).astype(np.float32)
+    losses = np.array([runs[-1].loss if runs else np.inf for runs in drawn])
+    chances = shares * np.sqrt(np.minimum(losses + 0.03, 0.3)) * np.isfinite(losses)
+    evened = shares / np.sqrt(losses + 0.05) / np.maximum(losses / _HOPELESS_LOSS, 1) ** 0.5
+    chances, evened = chances / chances.sum(), evened / evened.sum()
+    return chances, (evened / (chances + 1e-12)).astype(np.float32)
 
 
 def _passes(example: Example, is_match: Floats, network: Network, passes: int, rng: Rng) -> list[Drawn]:

@@ -58,7 +58,8 @@ class SetNetwork(nn.Module):
         for name, signs in self.signs.items():
             weight = getattr(self, name).weight.data
             weight.copy_(torch.where(signs == 0, weight, weight.abs() * signs))
-        self.member.bias.data -= self.member.weight.data.sum(1) * 0.3
+        self.register_buffer("centre", torch.zeros(len(member_signs)))
+        self.register_buffer("spread", torch.ones(len(member_signs)))
 
     def forward(self, batch: Batch) -> Tensor:
         statistics = 2 * batch.statistics - 1
@@ -71,7 +72,9 @@ class SetNetwork(nn.Module):
         )
         summary = torch.cat([belongs @ traits / belongs.sum(1, keepdim=True), most], 1)
         gains, shifts = self.adjustments(torch.cat([traits, summary[batch.task_of]], 1))[:, None].chunk(2, 2)
-        said = self.verdict(torch.addcmul(shifts, self.member(batch.members), 1 + gains.tanh()).relu())
+        said = self.verdict(
+            torch.addcmul(shifts, nn.functional.linear(batch.members, *self._member_layer()), 1 + gains.tanh()).relu()
+        )
         said = torch.cat([said[:, :, :1], said[:, :, 1:].relu()], 2) * (batch.members[:, :, :1] > 0)
         sums = (belongs @ said.flatten(1)).unflatten(1, said.shape[1:])
         sums = sums * (1 + sums.abs() / 4).rsqrt()
@@ -79,19 +82,32 @@ class SetNetwork(nn.Module):
         return 2 * sums[:, :, 0] + self.output(hidden)[:, :, 0]
 
     def exported(self) -> Network:
-        layers = (getattr(self, name) for name in Network._fields)
-        return Network(*(torch.cat([layer.weight, layer.bias[:, None]], 1).detach().numpy() for layer in layers))
+        layers = {name: (layer.weight, layer.bias) for name, layer in self.named_children()}
+        layers["member"] = self._member_layer()
+        return Network(
+            **{name: torch.cat([weight, bias[:, None]], 1).detach().numpy() for name, (weight, bias) in layers.items()}
+        )
+
+    def _member_layer(self) -> tuple[Tensor, Tensor]:
+        """It is trained on standardised features, without which half of its units die."""
+        weight = self.member.weight / self.spread
+        return weight, self.member.bias - weight @ self.centre
 
 
 class Trainer:
     def __init__(self, network: SetNetwork, steps: int) -> None:
         self.network, self.averaged = network, copy.deepcopy(network).eval()
         self._rate = min(1 / (_AVERAGED_STEPS * steps), 1)
-        self._optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.03, betas=(0.9, 0.99), fused=True)
+        self._optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, betas=(0.9, 0.99), fused=True)
         self._schedule = torch.optim.lr_scheduler.OneCycleLR(
-            self._optimiser, 6e-3, total_steps=steps, pct_start=0.05, final_div_factor=2, cycle_momentum=False
+            self._optimiser, 5e-3, total_steps=steps, pct_start=0.05, final_div_factor=2, cycle_momentum=False
         )
         self.steps, self._taken = steps, 0
+
+    def standardise(self, batch: Batch) -> None:
+        members = batch.members.flatten(0, 1)
+        for network in (self.network, self.averaged):
+            network.centre, network.spread = members.mean(0), 2 * members.std(0).clamp(min=0.15)
 
     def step(self, batch: Batch) -> None:
         loss = nn.functional.binary_cross_entropy_with_logits(

@@ -64,8 +64,7 @@ class Clusters:
 
     def join_equal(self, codes: Ints) -> None:
         """Join each node to the first cluster with its code that will have it. A code of -1 is none."""
-        nodes = np.flatnonzero(codes >= 0)
-        nodes = nodes[np.argsort(codes[nodes], kind="stable")].astype(np.int32)
+        nodes = np.argsort(codes, kind="stable")[np.count_nonzero(codes < 0) :].astype(np.int32)
         founders, held = np.empty(len(nodes), np.int32), 0
         for start in range(0, len(nodes), _STEP):
             checkpoint()

@@ -106,7 +106,8 @@ def search(index: Index, queries: Callable[[int, int], Tokens], count: int, sett
                 np.zeros(records if settings.reverse else 0, np.float32),
             )
         tokens, room = queries(start, stop), (stop - start) * k
-        found = Scored(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room))
+        exact: NDArray = np.empty(room, np.float64)  # so that equal similarities stay equal
+        found = Scored(np.empty(room, np.int32), np.empty(room, np.int32), exact)
         spans = np.empty((int(tokens.starts[-1] - tokens.starts[0]), 2), np.uint32)
         kept = _search(index, tokens, start, limits, spans, np.zeros(34, np.int64), scratch, found)
         return Scored(found.a[:kept].copy(), found.b[:kept].copy(), found.score[:kept].astype(np.float32))
@@ -229,7 +230,7 @@ def _search(
             if value < least_bar:
                 continue
             if len(to_beat) and np.float32(value) >= to_beat[record]:
-                to_beat[record] = _offer(best_queries, record, np.float32(value), first + query)
+                to_beat[record] = _offer(best_queries, int64(record), np.float32(value), first + query)
             if value < bar:
                 continue
             slot = found + kept

@@ -85,8 +85,7 @@ def _under_rules(task: Task, settled: Clusters, units: Units, edges: Scored, lab
     joined = np.flatnonzero(_told_together(settled) >= 0)
     matches = Labels(units.of_row[joined], units.of_row[settled.leader[joined]], np.ones(len(joined), np.bool_))
     edges = edges._replace(score=np.where(forbidden, np.float32(0), edges.score))
-    a, b, is_match = (np.append(labels[column], matches[column]) for column in range(3))
-    return edges, Labels(a, b, is_match)
+    return edges, Labels._make(map(np.append, labels, matches))
 
 
 def _keeping_rules(settled: Clusters, units: Units, first: Ints, matches: Scored) -> Ints:

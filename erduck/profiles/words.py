@@ -46,7 +46,7 @@ class _Chunk(NamedTuple):
 
 def _split_chunk(data: NDArray[np.uint8], starts: Offsets) -> tuple[NDArray, ...]:
     room = int(starts[-1] - starts[0]) + 1
-    by_word = (np.empty(room, kind) for kind in (np.int32, np.uint8, np.bool_, np.uint64))
+    by_word: list[NDArray] = [np.empty(room, kind) for kind in (np.int32, np.uint8, np.bool_, np.uint64)]
     chunk = _Chunk(np.empty(room, np.uint16), np.zeros(len(starts) - 1, np.int32), *by_word)
     letter_count, word_count = _split(data, starts, chunk)
     return chunk.letters[:letter_count], chunk.counts, *(column[:word_count] for column in chunk[2:])

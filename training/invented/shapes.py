@@ -352,7 +352,7 @@ def watch_lists(world: Setting) -> Shape:
 SHAPES: dict[str, Callable[[Setting], Shape]] = {
     shape.__name__: shape
     for shape in (
-        households, namesakes, firms, works, sizes, catalogue, addresses, places, categories, payments, histories, descriptions, statements,
-        watch_lists,
+        households, namesakes, firms, works, sizes, catalogue, addresses, places, categories, payments, histories,
+        descriptions, statements, watch_lists,
     )
 }  # fmt: skip

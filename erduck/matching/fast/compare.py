@@ -168,6 +168,8 @@ def _level(row: Floats, kind: int) -> int:
     alike = 0.4 * row[F.gram_cosine] + 0.3 * (row[F.words_most] + row[F.words_least])
     if CODE <= kind <= POSITION:
         alike = max(row[F.near_in_rank] * (0.8 if kind == CODE else 1.0), row[F.typing_error] * (kind != QUANTITY))
+    elif row[F.other_marker] or row[F.other_word] or row[F.other_amount] or row[F.extra_suffix]:
+        alike = min(alike, 0.6)  # a distinguishing token ranks below any typing error
     return 1 + int(min(alike, 0.999) * (LEVELS - 2))
 
 

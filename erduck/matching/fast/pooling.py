@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.arrays import evenly, sigmoid, spread
+from erduck.arrays import evenly, logit, sigmoid, spread
 from erduck.clustering.graph import pair_keys
 from erduck.compiled import kernel, positions
 from erduck.matching.fast.features import (
@@ -139,6 +139,7 @@ def pool(profile: Floats, sample: PairSample, verdicts: tuple[Floats, Floats] | 
         for number, name in enumerate(FIELD_COUNTS):
             counts[:, number] = figures[name]
     means = (sums[:, :, :-1] + 0.3 * _SMOOTHING) / (sums[:, :, -1:] + _SMOOTHING)
+    means = 0.5 + logit(means.clip(0.002, 0.998)) / 10  # one in a hundred is far from one in ten
     statistics = np.hstack([profile, *means, counts.clip(0, 1)])
     return TaskParameters(statistics.astype(np.float32), _by_level(levels))
 
@@ -220,15 +221,15 @@ def _leads(ends: Ints, logits: Floats, best: Floats, leads: Floats) -> None:
     for pair in range(len(ends)):
         for seed in ends[pair]:
             for column in range(logits.shape[1] * (seed >= 0)):
-                first, logit = best[seed, 0, column], logits[pair, column]
+                first, own = best[seed, 0, column], logits[pair, column]
                 best[seed, 0, column], best[seed, 1, column] = (
-                    max(first, logit),
-                    max(best[seed, 1, column], min(first, logit)),
+                    max(first, own),
+                    max(best[seed, 1, column], min(first, own)),
                 )
     for pair in range(len(ends)):
         for column in range(logits.shape[1]):
-            logit, lead = logits[pair, column], -np.inf
+            own, lead = logits[pair, column], -np.inf
             for seed in ends[pair]:
                 if seed >= 0:
-                    lead = max(lead, logit - best[seed, int(logit == best[seed, 0, column]), column])
+                    lead = max(lead, own - best[seed, int(own == best[seed, 0, column]), column])
             leads[pair, column] = lead
