@@ -10,10 +10,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks import baselines, calibration
+from erduck.matching.fast.habits import Habits
 from erduck.matching.fast.matcher import FastMatcher
 from erduck.matching.fast.network import Weights, load_weights
 from erduck.options import Options
@@ -110,6 +112,12 @@ def few_queries(truth: Labelled, weights: Weights) -> Figures:
     return {"F1 of those rows": in_whole.f1, "five query rows": Quality.of(*counts).f1}
 
 
+def corrections(truth: Labelled, weights: Weights) -> Figures:
+    figures = {"F1": Fitted(truth, weights).quality().f1}
+    with patch.object(Habits, "applied", lambda self, own, in_context, is_distinguished: in_context):
+        return figures | {"networks alone": Fitted(truth, weights).quality().f1}
+
+
 def semantic(truth: Labelled, weights: Weights) -> Figures:
     if truth.b is None or truth.a.columns.num_columns > 1:
         return {}
@@ -123,7 +131,9 @@ def scores(truth: Labelled, weights: Weights) -> list[calibration.Matches]:
     ]
 
 
-MEASURES = {measure.__name__: measure for measure in (whole, reshaped, few_queries, buried, semantic, scores)}
+MEASURES = {
+    measure.__name__: measure for measure in (whole, reshaped, few_queries, buried, corrections, semantic, scores)
+}
 
 
 def measured(measure: Callable[[Labelled, Weights], object], models: Path, folder: Path) -> object:

@@ -34,7 +34,7 @@ class Timid:
 
     def score(self, pairs):
         score = self.matcher.score(pairs)
-        return score / (score + 100 * (1 - score))
+        return score / (score + 1000 * (1 - score))
 
     def relation(self):
         return "one_to_one"

@@ -15,7 +15,7 @@ from training.invented import KINDS
 from training.model import train
 from training.tasks import family_of, read_task, task_folders
 
-_VARIANTS, _INVENTED = 20, 100  # per real task, and per kind of invented task
+_VARIANTS, _INVENTED = 20, 210  # per real task, and per kind of invented task
 _examples: list[Example] = []  # forked workers share them
 
 
@@ -23,9 +23,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
     parser.add_argument("data", type=Path, help="a folder per task")
     parser.add_argument("--leave-out", type=Path, metavar="FOLDER", help="also write FOLDER/<family>.npz")
-    parser.add_argument("--folds", type=int, default=5, help="groups of families that are left out together")
+    parser.add_argument("--folds", type=int, default=3, help="groups of families that are left out together")
     parser.add_argument("--output", type=Path, default=SHIPPED)
-    parser.add_argument("--steps", type=int, default=40_000)
+    parser.add_argument("--steps", type=int, default=26_000)
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     folders, processes = task_folders(given.data), multiprocessing.get_context("fork")

@@ -21,11 +21,11 @@ from training.invented.shapes import SHAPES
 from training.reshaping import random_variant
 from training.tasks import Labelled
 
-_REAL_SHARE = 0.6  # of the training's attention
+_REAL_SHARE = 0.55  # of the training's attention
 _FAVOURED = {
     "households": 7,
     "firms": 4,
-    "people": 2,
+    "people": 3,
     "histories": 1.5,
     "addresses": 2,
     "catalogue": 2,

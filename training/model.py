@@ -15,7 +15,7 @@ from erduck.arrays import sigmoid
 from erduck.matching.fast import features
 from erduck.matching.fast.compare import F
 from erduck.matching.fast.context import HOPELESS, Judged
-from erduck.matching.fast.model import PASSES, fit_context, fit_fields, judge_candidates, kept_logit, next_pass
+from erduck.matching.fast.model import PASSES, Model, fit_context, fit_fields, judge_candidates, kept_logit, next_pass
 from erduck.matching.fast.network import Network, Weights
 from erduck.runtime import Run, running
 from erduck.tables import Floats
@@ -28,7 +28,7 @@ _PASS_CHANCES = (0, 1, 2, 2)
 _RUNS = 2  # over each task, after the first
 _REFRESH_EVERY = 100  # steps
 _UNDERSTUDIES, _CONTEXT_NETWORKS = 3, 4
-_PAIR_NOISE, _CONTEXT_NOISE = 0.08, 0.1
+_PAIR_NOISE, _CONTEXT_NOISE = 0.07, 0.08
 _MATCH_WEIGHTS = (2.0, 1.5)  # between two tables and within one, where a wrong match also spreads
 _HOPELESS_LOSS = 3.0  # beyond it, a task pulls no harder for being further off
 
@@ -90,13 +90,13 @@ def context_examples(example: Example, pair: Network, understudies: dict[str, Ne
         judges = [judges[rng.random() < 0.7]]
     drawn = []
     for network, spread in judges:
-        judged, is_match = _judged(example, network)
+        model, judged, is_match = _judged(example, network)
         for _ in range(round(max(example.weight, 1)) if example.is_real else 1):
             logits = (judged.logit * rng.lognormal(0, spread / 8) + rng.normal(0, spread)).astype(np.float32)
             hopeful = np.flatnonzero(logits > HOPELESS)
             if len(hopeful):
                 shifted = judged._replace(logit=logits).take(hopeful)
-                context = fit_context((), example.space, shifted).context
+                context = fit_context((), model, example.space, shifted).context
                 chosen, weights, loss = _draw(
                     judged.logit[hopeful], is_match[hopeful], len(example.space.indexed), 2 * _kept(example), rng
                 )
@@ -225,6 +225,8 @@ def _for_f1(drawn: Drawn, example: Example) -> Drawn:
     return drawn._replace(weights=drawn.weights + true * np.float32(weight - 1))
 
 
-def _judged(example: Example, pair: Network) -> tuple[Judged, Floats]:
-    judged = judge_candidates(fit_fields(pair, example.space), example.space)
-    return judged, example.matches(judged.pairs)
+def _judged(example: Example, pair: Network) -> tuple[Model, Judged, Floats]:
+    fields = fit_fields(pair, example.space)
+    model = Model.of(fields, example.space)
+    judged = judge_candidates(model, fields, example.space)
+    return model, judged, example.matches(judged.pairs)

@@ -11,6 +11,7 @@ from training.invented.attributes import Attribute
 from training.invented.typist import Setting, Typist
 
 Attributes = dict[str, Attribute]
+_MOVE_WITH_HOME = ("town", "state", "postcode")
 
 
 def _some(world: Setting, least: int, **offered: tuple[float, Attribute]) -> Attributes:
@@ -34,8 +35,9 @@ def _shape(world: Setting, attributes: Attributes, relatives: list[set[str]], ch
     def write(entity: Entity, typist: Typist) -> Row:
         row: Row = {}
         changed = world.choice(changing) if changing and len(attributes) > 2 else ""
+        changed = changed if typist.slips(f"changes {changed}", 0.2) else ""
         for name, attribute in attributes.items():
-            is_other = name == changed and typist.slips(f"changes {name}", 0.15)
+            is_other = name == changed or (changed == "home" and name in _MOVE_WITH_HOME)
             values = attribute.write(attribute.new() if is_other else entity[name], typist)
             is_missing = name != first and len(attributes) > 2 and typist.slips(f"gaps {name}", 0.1)
             row |= dict.fromkeys(values) if is_missing else values
@@ -61,14 +63,14 @@ def households(world: Setting) -> Shape:
         home=(0.75, has.address(world)),
         phone=(0.45, has.phone(world)),
         mail=(0.35, has.mail(world)),
-        town=(0.3, has.category(world, "city")),
-        state=(0.2, has.category(world, "state", 50)),
-        postcode=(0.25, has.category(world, "zip", 400)),
+        town=(0.4, has.category(world, "city", world.choice([0, 400, 3000]))),
+        state=(0.35, has.category(world, "state", 50)),
+        postcode=(0.4, has.category(world, "zip", 400)),
         number=(0.1, has.code(world)),
     )
     own = {"name", "born", "number", *["mail"] * world.chance(0.85), *["phone"] * world.chance(0.3)}
     shape = _shape(
-        world, attributes, [own], ("home", "phone", "mail") if "born" in attributes or len(attributes) > 3 else ()
+        world, attributes, [own], ("home", "home", "phone", "mail") if attributes.keys() & {"born", "mail"} else ()
     )
     office, mode = shape.new(), world.choice(["any", "any", "family", "family", "family", "office", "office", "chain"])
 
@@ -271,8 +273,8 @@ def descriptions(world: Setting) -> Shape:
     """Two sources share a title, and each says other things about it. Some of those look alike and seldom agree."""
     key = world.choice([has.title, has.title, has.company])(world, "title")
     kinds = [has.person, has.person, has.note, has.category, has.amount, lambda world, name: has.day(world, name, 20)]
-    loose = {f"c{n}": world.choice(kinds)(world, f"c{n}") for n in range(world.choice([1, 2, 3, 5, 8]))}
-    own = {f"d{n}": world.choice(kinds)(world, f"d{n}") for n in range(world.choice([0, 2, 5, 12]))}
+    loose = {f"c{n}": world.choice(kinds)(world, f"c{n}") for n in range(world.choice([2, 3, 5, 8]))}
+    own = {f"d{n}": world.choice(kinds)(world, f"d{n}") for n in range(world.choice([1, 2, 5, 12]))}
     kept = {name: world.choice([0, 0, 0.05, 0.2, 0.5, 0.9]) for name in loose}
 
     def write(entity: Entity, typist: Typist) -> Row:

@@ -228,7 +228,7 @@ def _describe_unequal(
         max(x_length, y_length),
     )
     row[F.edit_similarity] = 1 - edits / max(longer, 1)
-    if longer < LONGEST_EDITED and edits < longer:
+    if longer < LONGEST_EDITED and 2 * edits < longer:
         row[F.typing_error] = (1.0, 0.8, 0.4, 0.0)[min(edits, 3)]
     same = 0
     while same < min(x_length, y_length, 6) and left.letters[x + same] == right.letters[y + same]:

@@ -13,7 +13,7 @@ from erduck.matching.fast.missing_words import WordHabits
 from erduck.matching.fast.neighbours import MOST_NEIGHBOURS, Neighbours
 from erduck.matching.fast.network import WIDEST_LOGIT
 from erduck.profiles.records import Records
-from erduck.tables import Floats, Ints, Offsets, Pairs
+from erduck.tables import Flags, Floats, Ints, Offsets, Pairs
 
 HOPELESS = -11.0  # a pair with a lower logit keeps it, and is nobody's competitor
 
@@ -47,6 +47,7 @@ class Judged(NamedTuple):
     a: Ints
     b: Ints
     logit: Floats
+    is_distinguished: Flags  # by a token that the task's matches do not differ in
     effects: Floats  # the least and the greatest that one field has on the logit
     whole: Floats
     unshared: NDArray[np.uint32]

@@ -8,7 +8,7 @@ from erduck.arrays import evenly, sigmoid
 from erduck.clustering.graph import lower_first
 from erduck.matching.fast.compare import F
 from erduck.matching.fast.context import Judged
-from erduck.matching.fast.model import fit_context, fit_fields, judge, judge_candidates
+from erduck.matching.fast.model import Model, fit_context, fit_fields, judge, judge_candidates
 from erduck.matching.fast.network import Weights, default_weights
 from erduck.matching.fast.pooling import idle_fields
 from erduck.matching.fast.workspace import Workspace
@@ -40,13 +40,14 @@ class FastMatcher:
             space = Workspace(without_fields(task, idle, NOT_IDENTIFYING), options)
             fields = fit_fields(weights.pair, space)
         self.task, self._space, self._fields = space.task, space, fields
-        judged, self._meaning = judge_candidates(fields, space), None
+        self._model = Model.of(fields, space)
+        judged, self._meaning = judge_candidates(self._model, fields, space), None
         if options.semantic:
             from erduck.matching.fast.meaning import Meaning
 
-            self._meaning = Meaning(space, fields.network, judged, options)
+            self._meaning = Meaning(space, self._model, judged, options)
             judged = self._meaning.added(self._meaning.candidates)
-        self._in_context = fit_context(weights.context, space, judged)
+        self._in_context = fit_context(weights.context, self._model, space, judged)
         judged = judged.take(judged.a != judged.b) if task.within else judged
         self._candidates = Scored(
             judged.a, judged.b - np.int32(self.task.b_start), sigmoid(self._in_context.logits(judged))
@@ -107,7 +108,7 @@ class FastMatcher:
         return lower_first(pairs.a.astype(np.int32), (pairs.b + self.task.b_start).astype(np.int32))
 
     def _judged(self, pairs: Pairs) -> Judged:
-        judged = judge(self._fields.network, self._space.comparer, self._positions(pairs))
+        judged = judge(self._model, self._space.comparer, self._positions(pairs))
         return self._meaning.added(judged) if self._meaning else judged
 
     @functools.cached_property

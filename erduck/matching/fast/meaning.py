@@ -5,9 +5,8 @@ import numpy as np
 from erduck.clustering.graph import pair_keys
 from erduck.matching.fast.compare import WHOLE
 from erduck.matching.fast.context import HOPELESS, Judged
-from erduck.matching.fast.model import joined, judge
+from erduck.matching.fast.model import Model, joined, judge
 from erduck.matching.fast.neighbours import Neighbours
-from erduck.matching.fast.network import Fitted
 from erduck.matching.fast.workspace import Workspace
 from erduck.options import Options
 from erduck.selection.semantic import SemanticIndex
@@ -21,12 +20,12 @@ _SYNONYM_COSINE, _SYNONYM_GAIN, _CLEAR_LEAD = 0.6, 15.0, 0.13
 
 
 class Meaning:
-    def __init__(self, space: Workspace, network: Fitted, judged: Judged, options: Options) -> None:
+    def __init__(self, space: Workspace, model: Model, judged: Judged, options: Options) -> None:
         self._index, self._b_start = SemanticIndex(space.task, options), np.int32(space.task.b_start)
         near = self._index.neighbours(options.k or _NEIGHBOURS)
         near = Pairs(near.a.astype(np.int32), near.b.astype(np.int32) + self._b_start)
         new = near.take(~np.isin(pair_keys(*near), pair_keys(*judged.pairs)))
-        self.candidates = joined([judged, judge(network, space.comparer, new)])
+        self.candidates = joined([judged, judge(model, space.comparer, new)])
         cosines, spelled = self._cosines(self.candidates), self.candidates.whole[:, WHOLE.similarity]
         lists = Neighbours.of(len(space.task.cells), self.candidates.pairs, cosines)
         self._best, self._second = (lists.nth(rank, cosines, 0) for rank in range(2))

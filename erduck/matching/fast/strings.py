@@ -10,6 +10,7 @@ from erduck.profiles.words import NUMBER, PLAIN
 from erduck.tables import Flags
 
 INITIAL = 0.7  # the likeness of a word and its first letter
+_LONGEST_NICKNAME = 6  # letters; a longer one is as often a name of its own
 _CONVERSION_ERROR = 0.015  # 12 oz is sold as 340 g
 LONGEST_EDITED = 63  # letters; one machine word holds a column of the distance table
 
@@ -48,9 +49,9 @@ def word_likeness(left: Records, one: int, right: Records, other: int, names: Fl
     if x.spelling == y.spelling:
         return 1.0
     are_names = x.is_given_name and y.is_given_name
-    if are_names and is_nickname(names, x.spelling, y.spelling):
-        return 0.9
     x_length, y_length = letter_count(left.words, one), letter_count(right.words, other)
+    if are_names and min(x_length, y_length) <= _LONGEST_NICKNAME and is_nickname(names, x.spelling, y.spelling):
+        return 0.9
     longer, likeness = max(x_length, y_length), 0.0
     plain = x.shape == PLAIN and y.shape == PLAIN and np.isnan(x.amount + y.amount)
     if plain and left.letters[x.first_letter] == right.letters[y.first_letter]:
@@ -58,7 +59,7 @@ def word_likeness(left: Records, one: int, right: Records, other: int, names: Fl
             likeness = _abbreviation(left.letters, x.first_letter, x_length, right.letters, y.first_letter, y_length)
         elif y_length < x_length and not y.alphabet & ~x.alphabet:
             likeness = _abbreviation(right.letters, y.first_letter, y_length, left.letters, x.first_letter, x_length)
-    allowed = (longer + 1) // 4 if plain else int(longer >= 6 and (x.shape == NUMBER) == (y.shape == NUMBER))
+    allowed = (longer + (longer > 3)) // 4 if plain else int(longer >= 6 and (x.shape == NUMBER) == (y.shape == NUMBER))
     if abs(x_length - y_length) <= allowed and bit_count(x.alphabet ^ y.alphabet) <= 2 * allowed and 0 < allowed < 16:
         edits = edit_distance(left.letters, x.first_letter, x_length, right.letters, y.first_letter, y_length, places)
         if edits <= allowed:
@@ -80,7 +81,7 @@ def _abbreviation(short: NDArray, x: int, x_length: int, long: NDArray, y: int, 
         return 0.0
     if x_length + umlauts == y_length:
         return 1.0
-    if y_length <= 3 and x_length == 2:
+    if y_length == 3 and x_length == 2 and short[x] == short[x + 1]:
         return 0.0  # AA is not short for AAA
     return INITIAL if x_length == 1 else 0.85 if at == x_length else 0.75 if x_length <= 4 else 0.0
 
