@@ -1,6 +1,6 @@
 """One or two tables as the matchers see them: distinct records over common fields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -89,6 +89,19 @@ class Task:
         sides = [(self.a_records, self.a_count), (self.b_records, self.b_count)][: 2 - self.within]
         return np.concatenate([np.bincount(rows + 1, minlength=count + 1)[1:] for rows, count in sides]).astype(
             np.int32
+        )
+
+    def swapped(self) -> "Task":
+        """With the two tables in each other's place, and without the rules."""
+        return replace(
+            self,
+            fields=[field._replace(a_columns=field.b_columns, b_columns=field.a_columns) for field in self.fields],
+            cells=np.roll(self.cells, self.b_count, axis=0),
+            a_records=self.b_records,
+            b_records=self.a_records,
+            a_groups=self.b_groups,
+            b_groups=self.a_groups,
+            rules=(),
         )
 
     def texts(self, side: Side) -> pa.Table:

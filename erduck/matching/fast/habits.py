@@ -55,7 +55,7 @@ class Habits(NamedTuple):
     def is_distinguished(self, fields: NDArray[np.uint8]) -> Flags:
         if not self.distinguishing.any():
             return np.zeros(len(fields), np.bool_)
-        return self.distinguishing[np.arange(fields.shape[1]), differences(fields)].any(axis=1)
+        return np.asarray(self.distinguishing[np.arange(fields.shape[1]), differences(fields)].any(axis=1))
 
     def applied(self, own: Floats, in_context: Floats, is_distinguished: Flags) -> Floats:
         logits = np.where(own < 0, np.minimum(in_context, own + self.lift), in_context) + self.benefit

@@ -1,5 +1,6 @@
 """The default matcher."""
 
+import dataclasses
 import functools
 
 import numpy as np
@@ -11,7 +12,7 @@ from erduck.matching.fast.context import Judged
 from erduck.matching.fast.model import Model, fit_context, fit_fields, judge, judge_candidates
 from erduck.matching.fast.network import Weights, default_weights
 from erduck.matching.fast.pooling import idle_fields
-from erduck.matching.fast.workspace import Workspace
+from erduck.matching.fast.workspace import Workspace, is_a_indexed
 from erduck.matching.protocol import Explanation
 from erduck.matching.relation import infer_relation
 from erduck.options import Options, Relation
@@ -30,16 +31,19 @@ class FastMatcher:
 
     def __init__(self, task: Task, options: Options, weights: Weights | None = None) -> None:
         weights, self._options = weights or default_weights(), options
-        space = Workspace(task, options)
+        # The indexed table always comes second, so that no sample or tie depends on which table was named first.
+        self._is_swapped = not task.within and is_a_indexed(task, options)
+        space = self._workspace(task)
         fields = fit_fields(weights.pair, space)
         named = named_columns(options)
         is_free = [named.isdisjoint(map(str.lower, field.a_columns + field.b_columns)) for field in task.fields]
         idle = idle_fields(space.sample, fields.logits, fields.by_others) & np.array(is_free, np.bool_)
         if idle.any() and not idle.all():  # start again, since they also crowded out true candidates
             del space, fields
-            space = Workspace(without_fields(task, idle, NOT_IDENTIFYING), options)
+            task = without_fields(task, idle, NOT_IDENTIFYING)
+            space = self._workspace(task)
             fields = fit_fields(weights.pair, space)
-        self.task, self._space, self._fields = space.task, space, fields
+        self.task, self._space, self._fields = task, space, fields
         self._model = Model.of(fields, space)
         judged, self._meaning = judge_candidates(self._model, fields, space), None
         if options.semantic:
@@ -49,16 +53,15 @@ class FastMatcher:
             judged = self._meaning.added(self._meaning.candidates)
         self._in_context = fit_context(weights.context, self._model, space, judged)
         judged = judged.take(judged.a != judged.b) if task.within else judged
-        self._candidates = Scored(
-            judged.a, judged.b - np.int32(self.task.b_start), sigmoid(self._in_context.logits(judged))
-        )
+        self._candidates = Scored(*self._numbers(judged.pairs), sigmoid(self._in_context.logits(judged)))
 
     def candidates(self) -> Scored:
         return self._candidates
 
     def searched(self) -> Pairs:
         """All that the search found, the hopeless too, as positions in the task's cells."""
-        return self._space.candidates.pairs
+        a, b = self._numbers(self._space.candidates.pairs)
+        return Pairs(a, b + np.int32(self.task.b_start))
 
     def score(self, pairs: Pairs) -> Floats:
         return sigmoid(self._in_context.logits(self._judged(pairs)))
@@ -104,8 +107,17 @@ class FastMatcher:
         gains *= is_used if is_used.any() else 1
         return gains / max(gains.sum(), 1e-9)
 
+    def _workspace(self, task: Task) -> Workspace:
+        options = self._options if task.within else dataclasses.replace(self._options, index="b")
+        return Workspace(task.swapped() if self._is_swapped else task, options)
+
     def _positions(self, pairs: Pairs) -> Pairs:
-        return lower_first(pairs.a.astype(np.int32), (pairs.b + self.task.b_start).astype(np.int32))
+        first, second = (pairs.b, pairs.a) if self._is_swapped else pairs
+        return lower_first(first.astype(np.int32), (second + self._space.task.b_start).astype(np.int32))
+
+    def _numbers(self, positions: Pairs) -> Pairs:
+        first, second = positions.a, positions.b - np.int32(self._space.task.b_start)
+        return Pairs(second, first) if self._is_swapped else Pairs(first, second)
 
     def _judged(self, pairs: Pairs) -> Judged:
         judged = judge(self._model, self._space.comparer, self._positions(pairs))

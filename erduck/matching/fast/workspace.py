@@ -33,7 +33,8 @@ class Workspace:
         self.records, self.stats = encode(task)
         self.comparer = Comparer(self.records, self.records)
         self.profile = profile_fields(task, self.records, self.stats, np.full(len(task.fields), bool(options.columns)))
-        self.queries, self.indexed = _roles(task, options)
+        a, b = range(task.a_count), range(task.b_start, len(task.cells))
+        self.queries, self.indexed = (b, a) if is_a_indexed(task, options) else (a, b)
         self.candidates = find_candidates(self.records, self.queries, self.indexed, self._worth(), options)
         if task.within:  # equal rows are matches too, and show which fields agree in one
             copied = np.flatnonzero(task.copies > 1).astype(np.int32)
@@ -80,13 +81,12 @@ class Workspace:
         return Pairs(x[x != y], y[x != y])
 
 
-def _roles(task: Task, options: Options) -> tuple[range, range]:
-    """The records that query, and those that are indexed: by default the fewer."""
-    a, b = range(task.a_count), range(task.b_start, len(task.cells))
-    is_a = {"a": True, "b": False, "larger": len(a) > len(b)}.get(options.index or "", len(a) < len(b))
-    if len(a) == len(b) and not task.within and options.index not in ("a", "b"):
-        # Between equals their contents decide, so that swapping the tables changes nothing.
-        lengths = np.append(np.diff(text_buffers(task.values)[1]), 0)
-        first, second = (lengths[task.cells[side][evenly(len(a), 2000)]].sum(axis=1).tolist() for side in task.sides)
-        is_a = first < second
-    return (b, a) if is_a else (a, b)
+def is_a_indexed(task: Task, options: Options) -> bool:
+    """By default the fewer records are indexed, and the others query."""
+    a, b = task.a_count, task.b_count
+    if a != b or task.within or options.index in ("a", "b"):
+        return {"a": True, "b": False, "larger": a > b}.get(options.index or "", a < b)
+    # Between equals their contents decide, so that swapping the tables changes nothing.
+    lengths = np.append(np.diff(text_buffers(task.values)[1]), 0)
+    first, second = (lengths[task.cells[side][evenly(a, 2000)]].sum(axis=1).tolist() for side in task.sides)
+    return bool(first < second)
