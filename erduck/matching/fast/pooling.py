@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.arrays import evenly, logit, sigmoid, spread
+from erduck.arrays import evenly, logit, sigmoid, spread, take
 from erduck.clustering.graph import pair_keys
 from erduck.compiled import kernel, positions
 from erduck.matching.fast.features import (
@@ -74,7 +74,7 @@ def profile_fields(task: Task, records: Records, stats: TermStats, declared: Fla
         firsts, lasts = records.words[values["first_word"]], records.words[following["first_word"].astype(np.int64) - 1]
         numbers = np.sort(values["number"][~np.isnan(values["number"])])
         low, high = numbers[[len(numbers) // 10, len(numbers) * 9 // 10]] if len(numbers) else (0, 0)
-        texts = Sample(task.values[slice(*task.value_starts[field : field + 2])], size=40)
+        texts = Sample(take(task.values, cells[evenly(len(cells), 40)]))
         figures = {
             "code": kind == CODE,
             "quantity": kind == QUANTITY,
