@@ -87,7 +87,7 @@ def _cell(records: Records, field: int, at: int, grid: int) -> int:
 @subroutine
 def _emit_words(records: Records, scheme: Scheme, draft: _Draft, record: int, written: int, limit: int) -> tuple:
     """Returns also the number of keys, and the weight of the words that no other record has."""
-    group, held, unshared, whole = records.groups[record], 0, 0.0, 0
+    group, held, unshared, whole, whole_weight = records.groups[record], 0, 0.0, 0, 0.0
     for field in scheme.fields:
         at, kind = records.cells[record, field], records.kinds[field]
         if at < 0:
@@ -101,6 +101,7 @@ def _emit_words(records: Records, scheme: Scheme, draft: _Draft, record: int, wr
                     written = _emit(draft, mix(cell, group), 1.0 if kind == POSITION else 0.1, record, written, limit)
         at = records.values[at].latin
         damp, best, best_rarity = damping(letter_count(records.values, at)), 0, 0.0
+        whole_weight = max(whole_weight, min(10 * damp, 1.0))  # or it would drown the damped words of a huge text
         for place in range(records.values[at].first_word, records.values[at + 1].first_word * (kind != POSITION)):
             word = records.words[place]
             token, rarity = int64(word.hash), float64(word.rarity)
@@ -119,7 +120,7 @@ def _emit_words(records: Records, scheme: Scheme, draft: _Draft, record: int, wr
                 held = _offer(draft.keys, held, token, 0.5 * damp * rarity, rarity)
         if best_rarity > 0:
             held = _offer(draft.keys, held, best, damp * best_rarity, best_rarity)
-    return _emit(draft, mix(whole, group), 1.0, record, written, limit + 1), held, unshared
+    return _emit(draft, mix(whole, group), whole_weight, record, written, limit + 1), held, unshared
 
 
 @subroutine

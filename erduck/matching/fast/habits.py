@@ -23,7 +23,7 @@ _RARE_SHARE = 0.15  # a token that differs in more of the matches is a habit of 
 _GIVEN_NAME_SHARE = 0.3
 _PENALTY, _CEILING = 8.0, -1.0
 _DOUBTFUL, _CLEAR = 2.0, 4.0  # the logit of the weakest fifth of the matches
-_BENEFIT_OF_DOUBT = (1.5, 0.7)  # between two tables and within one; left-out families are underrated by this much
+_BENEFIT_OF_DOUBT = (2.0, 0.7)  # between two tables and within one; left-out families are underrated by this much
 
 
 class Habits(NamedTuple):
@@ -50,7 +50,8 @@ class Habits(NamedTuple):
         distinguishing &= can_distinguish[:, None] & is_tidy
         weakest = np.quantile(logits[matches], 0.2) if len(found) else _CLEAR
         doubt = 0.0 if is_tidy else float(np.clip((_CLEAR - weakest) / (_CLEAR - _DOUBTFUL), 0, 1))
-        return cls(distinguishing, is_small, doubt / (1.01 - doubt), doubt * _BENEFIT_OF_DOUBT[within] * (not is_small))
+        is_underrated = doubt * (not is_small) if len(found) or within else 1.0
+        return cls(distinguishing, is_small, doubt / (1.01 - doubt), is_underrated * _BENEFIT_OF_DOUBT[within])
 
     def is_distinguished(self, fields: NDArray[np.uint8]) -> Flags:
         if not self.distinguishing.any():

@@ -10,7 +10,7 @@ from erduck.profiles.words import NUMBER, PLAIN
 from erduck.tables import Flags
 
 INITIAL = 0.7  # the likeness of a word and its first letter
-_LONGEST_NICKNAME = 6  # letters; a longer one is as often a name of its own
+_LONGEST_NICKNAME = 6  # letters; a longer one with another ending is as often a name of its own
 _CONVERSION_ERROR = 0.015  # 12 oz is sold as 340 g
 LONGEST_EDITED = 63  # letters; one machine word holds a column of the distance table
 
@@ -50,8 +50,10 @@ def word_likeness(left: Records, one: int, right: Records, other: int, names: Fl
         return 1.0
     are_names = x.is_given_name and y.is_given_name
     x_length, y_length = letter_count(left.words, one), letter_count(right.words, other)
-    if are_names and min(x_length, y_length) <= _LONGEST_NICKNAME and is_nickname(names, x.spelling, y.spelling):
-        return 0.9
+    if are_names and is_nickname(names, x.spelling, y.spelling):
+        end_alike = left.letters[x.first_letter + x_length - 1] == right.letters[y.first_letter + y_length - 1]
+        if end_alike or min(x_length, y_length) <= _LONGEST_NICKNAME:
+            return 0.9
     longer, likeness = max(x_length, y_length), 0.0
     plain = x.shape == PLAIN and y.shape == PLAIN and np.isnan(x.amount + y.amount)
     if plain and left.letters[x.first_letter] == right.letters[y.first_letter]:
