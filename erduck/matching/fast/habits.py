@@ -22,6 +22,7 @@ _TIDY_SHARE = 0.04  # of a tidy task's matches, at most so many differ in more t
 _RARE_SHARE = 0.15  # a token that differs in more of the matches is a habit of the sources, such as a legal form
 _GIVEN_NAME_SHARE = 0.3
 _PENALTY, _CEILING = 8.0, -1.0
+_BORDERLINE, _OVERRULING = 1.0, 2.0  # where matches barely pass, a context this sure may save those that barely fail
 _DOUBTFUL, _CLEAR = 2.0, 4.0  # the logit of the weakest fifth of the matches
 _BENEFIT_OF_DOUBT = (2.0, 0.7)  # between two tables and within one; left-out families are underrated by this much
 
@@ -30,6 +31,7 @@ class Habits(NamedTuple):
     distinguishing: Flags  # by field and difference: whether that difference speaks against a match here
     is_small: bool
     lift: float  # how far its context may raise a pair that its own fields speak against
+    overruling: float  # the logit in context from which it may all the same
     benefit: float
 
     @classmethod
@@ -51,7 +53,10 @@ class Habits(NamedTuple):
         weakest = np.quantile(logits[matches], 0.2) if len(found) else _CLEAR
         doubt = 0.0 if is_tidy else float(np.clip((_CLEAR - weakest) / (_CLEAR - _DOUBTFUL), 0, 1))
         is_underrated = doubt * (not is_small) if len(found) or within else 1.0
-        return cls(distinguishing, is_small, doubt / (1.01 - doubt), is_underrated * _BENEFIT_OF_DOUBT[within])
+        overruling = _OVERRULING if weakest < _BORDERLINE and not is_small else np.inf
+        return cls(
+            distinguishing, is_small, doubt / (1.01 - doubt), overruling, is_underrated * _BENEFIT_OF_DOUBT[within]
+        )
 
     def is_distinguished(self, fields: NDArray[np.uint8]) -> Flags:
         if not self.distinguishing.any():
@@ -59,7 +64,8 @@ class Habits(NamedTuple):
         return np.asarray(self.distinguishing[np.arange(fields.shape[1]), differences(fields)].any(axis=1))
 
     def applied(self, own: Floats, in_context: Floats, is_distinguished: Flags) -> Floats:
-        logits = np.where(own < 0, np.minimum(in_context, own + self.lift), in_context) + self.benefit
+        held_back = np.clip(own + self.lift, in_context - self.overruling, in_context)
+        logits = np.where(own < 0, held_back, in_context) + self.benefit
         lowered = np.minimum(logits - _PENALTY, _CEILING if self.is_small else np.inf)
         return np.where(is_distinguished, lowered, logits).astype(np.float32)
 
