@@ -1,6 +1,7 @@
 """Small differences that matter, and large ones that do not, under default options."""
 
 import json
+import itertools
 import random
 
 import pytest
@@ -31,6 +32,17 @@ def test_another_house_or_flat_is_another_address(con):
     ]
     sides = two_tables(homes, lambda row: row | {"address": row["address"].replace("Suite", "Ste")})
     assert mistakes(con, *with_planted(sides, "address", [], different)) == (0, 0)
+
+
+@pytest.mark.xfail(strict=True, reason="homes with no match are linked to the same flat of another street")
+def test_every_flat_of_a_few_streets_is_told_apart(con):
+    places = itertools.product(["Cutler", "Fuller", "Glover"], range(1, 60), range(1, 9))
+    homes = [{"address": f"Flat {flat}, {house} {street} Road"} for street, house, flat in places]
+    random.Random(0).shuffle(homes)
+    wrong, missed = mistakes(
+        con, *two_tables(homes, lambda row: row | {"address": row["address"].replace("Road", "Rd")})
+    )
+    assert wrong <= 0.01 and missed <= 0.01
 
 
 def test_numerals_and_directions_tell_firms_apart(con, rng):
