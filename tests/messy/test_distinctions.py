@@ -1,7 +1,7 @@
 """Small differences that matter, and large ones that do not, under default options."""
 
-import json
 import itertools
+import json
 import random
 
 import pytest
