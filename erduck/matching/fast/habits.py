@@ -24,7 +24,8 @@ _GIVEN_NAME_SHARE = 0.3
 _PENALTY, _CEILING = 8.0, -1.0
 _BORDERLINE, _OVERRULING = 1.0, 2.0  # where matches barely pass, a context this sure may save those that barely fail
 _DOUBTFUL, _CLEAR = 2.0, 4.0  # the logit of the weakest fifth of the matches
-_BENEFIT_OF_DOUBT = (2.0, 0.7)  # between two tables and within one; left-out families are underrated by this much
+_BENEFIT_OF_DOUBT = (1.0, 1.2)  # between two tables and within one; left-out families are underrated by this much
+_BENEFIT_WITH_NO_MATCH = 2.0  # two tables with no sure match to learn from are underrated most
 
 
 class Habits(NamedTuple):
@@ -52,11 +53,9 @@ class Habits(NamedTuple):
         distinguishing &= can_distinguish[:, None] & is_tidy
         weakest = np.quantile(logits[matches], 0.2) if len(found) else _CLEAR
         doubt = 0.0 if is_tidy else float(np.clip((_CLEAR - weakest) / (_CLEAR - _DOUBTFUL), 0, 1))
-        is_underrated = doubt * (not is_small) if len(found) or within else 1.0
+        benefit = doubt * _BENEFIT_OF_DOUBT[within] * (not is_small) if len(found) or within else _BENEFIT_WITH_NO_MATCH
         overruling = _OVERRULING if weakest < _BORDERLINE and not is_small else np.inf
-        return cls(
-            distinguishing, is_small, doubt / (1.01 - doubt), overruling, is_underrated * _BENEFIT_OF_DOUBT[within]
-        )
+        return cls(distinguishing, is_small, doubt / (1.01 - doubt), overruling, benefit)
 
     def is_distinguished(self, fields: NDArray[np.uint8]) -> Flags:
         if not self.distinguishing.any():
