@@ -25,7 +25,7 @@ _PENALTY, _CEILING = 8.0, -1.0
 _BORDERLINE, _OVERRULING = 1.0, 2.0  # where matches barely pass, a context this sure may save those that barely fail
 _DOUBTFUL, _CLEAR = 2.0, 4.0  # the logit of the weakest fifth of the matches
 _BENEFIT_OF_DOUBT = (1.0, 1.2)  # between two tables and within one; left-out families are underrated by this much
-_BENEFIT_WITH_NO_MATCH = 2.0  # two tables with no sure match to learn from are underrated most
+_BENEFIT_WITH_NO_MATCH = 2.5  # a task with no sure match to learn from is underrated most
 
 
 class Habits(NamedTuple):
@@ -53,7 +53,7 @@ class Habits(NamedTuple):
         distinguishing &= can_distinguish[:, None] & is_tidy
         weakest = np.quantile(logits[matches], 0.2) if len(found) else _CLEAR
         doubt = 0.0 if is_tidy else float(np.clip((_CLEAR - weakest) / (_CLEAR - _DOUBTFUL), 0, 1))
-        benefit = doubt * _BENEFIT_OF_DOUBT[within] * (not is_small) if len(found) or within else _BENEFIT_WITH_NO_MATCH
+        benefit = doubt * _BENEFIT_OF_DOUBT[within] * (not is_small) if len(found) else _BENEFIT_WITH_NO_MATCH
         overruling = _OVERRULING if weakest < _BORDERLINE and not is_small else np.inf
         return cls(distinguishing, is_small, doubt / (1.01 - doubt), overruling, benefit)
 
