@@ -18,6 +18,7 @@ F = positions(FIELD)
 SAME, ONE_TOKEN, ONE_MARKER, MORE = range(4)
 
 _ENOUGH_MATCHES = 20
+_FEW_PAIRS = 200  # a table with more candidates and no sure match most likely has no duplicates
 _TIDY_SHARE = 0.04  # of a tidy task's matches, at most so many differ in more than one token
 _RARE_SHARE = 0.15  # a token that differs in more of the matches is a habit of the sources, such as a legal form
 _GIVEN_NAME_SHARE = 0.3
@@ -53,7 +54,9 @@ class Habits(NamedTuple):
         distinguishing &= can_distinguish[:, None] & is_tidy
         weakest = np.quantile(logits[matches], 0.2) if len(found) else _CLEAR
         doubt = 0.0 if is_tidy else float(np.clip((_CLEAR - weakest) / (_CLEAR - _DOUBTFUL), 0, 1))
-        benefit = doubt * _BENEFIT_OF_DOUBT[within] * (not is_small) if len(found) else _BENEFIT_WITH_NO_MATCH
+        benefit = doubt * _BENEFIT_OF_DOUBT[within] * (not is_small)
+        if not len(found) and (not within or len(logits) <= _FEW_PAIRS):
+            benefit = _BENEFIT_WITH_NO_MATCH
         overruling = _OVERRULING if weakest < _BORDERLINE and not is_small else np.inf
         return cls(distinguishing, is_small, doubt / (1.01 - doubt), overruling, benefit)
 
