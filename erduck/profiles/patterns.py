@@ -16,12 +16,12 @@ _MOST_VOTES = 10  # of one value, so that neither a large table's many typing er
 class Sample:
     """Values from all over a column. Python's `re` keeps its compiled patterns, where Arrow compiles at each call."""
 
-    def __init__(self, texts: pa.Array, counts: NDArray | None = None, size: int = _SIZE) -> None:
+    def __init__(self, texts: pa.Array, counts: NDArray | None = None) -> None:
         if counts is None:
-            chosen = evenly(len(texts), size)
+            chosen = evenly(len(texts), _SIZE)
         else:
             votes = np.cumsum(np.clip(counts, 1, _MOST_VOTES))
-            chosen = np.searchsorted(votes, evenly(int(votes.max(initial=0)), size), "right")
+            chosen = np.searchsorted(votes, evenly(int(votes.max(initial=0)), _SIZE), "right")
         spread = texts.take(to_arrow(chosen))
         self.texts: list[str] = pc.utf8_slice_codeunits(spread, 0, 100).to_pylist()
 

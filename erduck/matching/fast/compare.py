@@ -30,9 +30,6 @@ class Comparisons(NamedTuple):
     whole: Floats  # pair by WHOLE
     unshared: NDArray[np.uint32]  # pair by side: hashes of words that only that record has, or 0
 
-    def take(self, which: NDArray | slice) -> "Comparisons":
-        return Comparisons(self.fields[which], self.whole[which], self.unshared[which])
-
 
 class _Pair(NamedTuple):
     """Working memory for the pair at hand."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.arrays import offsets_of
-from erduck.clustering.graph import components, lower_first, pair_keys, pairs_of
+from erduck.clustering.graph import components, lower_first, pair_keys, pairs_of, run_starts
 from erduck.compiled import kernel
 from erduck.tables import Floats, Ints, Offsets, Pairs
 
@@ -56,7 +56,7 @@ def further_pairs(count: int, pairs: Pairs, logits: Floats, turn: int) -> Pairs:
         shuffled = members[np.argsort(pair_keys(first[members], shuffle))].astype(np.int32)
         found += _near_in_order(shuffled, first[shuffled], 1)
     keys, known = np.sort(np.concatenate(found)), np.sort(pair_keys(*pairs))
-    keys = keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
+    keys = keys[run_starts(keys)]
     return pairs_of(keys[known[np.minimum(np.searchsorted(known, keys), len(known) - 1)] != keys])
 
 
