@@ -3,12 +3,21 @@
 import os
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 # Pinned, so that a new release cannot fail an unchanged tree. Apart, as mypy and dbt need different pathspecs.
 LINTERS = ["mypy==2.5.0", "ruff==0.17.8"]
+# These run once more with no extra installed, and with each dependency at its lowest declared version.
+CORE_TESTS = [
+    "tests/test_pipeline.py",
+    "tests/test_inspection.py",
+    "tests/bridge/test_statements.py",
+    "tests/indexes/test_changes.py",
+]
+TEST_TOOLS = ["hypothesis", "pytest", "pytest-timeout"]
 
 
 def environment(folder: Path, *requirements: str) -> Path:
@@ -17,6 +26,11 @@ def environment(folder: Path, *requirements: str) -> Path:
         venv.create(folder, with_pip=True)
     run(python, "pip", "install", "--quiet", "--disable-pip-version-check", *requirements)
     return python
+
+
+def lowest_versions() -> list[str]:
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
+    return [requirement.replace(">=", "==") for requirement in declared]
 
 
 def run(python: Path, module: str, *arguments: str) -> None:
@@ -32,3 +46,6 @@ if __name__ == "__main__":
     run(linters, "ruff", "format", "--check")
     run(linters, "mypy", "--python-executable", str(project))
     run(project, "pytest", *sys.argv[1:])
+    if not sys.argv[1:]:
+        bare = environment(ROOT / ".venv" / "bare", "--editable", ".", *lowest_versions(), *TEST_TOOLS)
+        run(bare, "pytest", *CORE_TESTS)

@@ -35,10 +35,15 @@ def compiled(source: Path) -> bytes:
         if sys.platform == "win32" and "CC" not in os.environ:
             command = ["cl", "/nologo", "/O2", "/std:c11", "/LD", str(source), "/Fe:shim.dll"]
         else:
-            compiler = shlex.split(os.environ.get("CC", "cc"))
+            compiler = compiler_command(os.environ.get("CC", "cc"))
             command = [*compiler, "-O2", "-shared", "-fPIC", "-pthread", str(source), "-o", "shim.dll"]
         subprocess.run(command, cwd=folder, check=True)
         return Path(folder, "shim.dll").read_bytes()
+
+
+def compiler_command(text: str) -> list[str]:
+    """A backslash is part of a Windows path, and an unquoted path may hold spaces."""
+    return [text] if Path(text).is_file() else shlex.split(text.replace("\\", "\\\\"))
 
 
 def footer() -> bytes:

@@ -6,23 +6,27 @@ MODELS is what `python -m training DATA --leave-out MODELS` writes. docs/accurac
 import argparse
 import csv
 import multiprocessing
+import os
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks import baselines, calibration
-from erduck.matching.fast.habits import Habits
+from erduck.arrays import to_arrow
+from erduck.indexes.changes import Source, Teaching, create
+from erduck.indexes.lookup import LookUp
 from erduck.matching.fast.matcher import FastMatcher
-from erduck.matching.fast.network import Weights, load_weights
+from erduck.matching.fast.network import Weights, default_weights
 from erduck.options import Options
+from erduck.pairs import Pairs
 from erduck.pipeline import find_entities, find_links
 from erduck.profiles import prepare
 from erduck.runtime import Run, running
-from erduck.tables import Pairs
 from training import reshaping
 from training.tasks import Labelled, Quality, family_of, first_rows, read_task, task_folders
 
@@ -112,10 +116,27 @@ def few_queries(truth: Labelled, weights: Weights) -> Figures:
     return {"F1 of those rows": in_whole.f1, "five query rows": Quality.of(*counts).f1}
 
 
-def corrections(truth: Labelled, weights: Weights) -> Figures:
-    figures = {"F1": Fitted(truth, weights).quality().f1}
-    with patch.object(Habits, "applied", lambda self, own, in_context, is_distinguished: in_context):
-        return figures | {"networks alone": Fitted(truth, weights).quality().f1}
+def look_ups(truth: Labelled, weights: Weights) -> Figures:
+    """The larger table is stored, and each row of the other gets its best match, or up to 20 where it has many."""
+    if truth.b is None:
+        return {}
+    truth = reshaping.swapped(truth) if len(truth.b) < len(truth.a) else truth
+    assert truth.b is not None and truth.matches is not None
+    k = 20 if len(truth.matches.a) > 1.1 * len(np.unique(truth.matches.a)) else 1
+    queries, stored = (
+        replace(
+            table,
+            ids=to_arrow(np.arange(len(table))).cast("string"),
+            types=dict.fromkeys(table.columns.column_names, "VARCHAR"),
+        )
+        for table in (truth.a, truth.b)
+    )
+    figures = {"er_link": Fitted(truth, weights).quality().f1}
+    for name, sample in {"with a sample": queries, "with none": None}.items():
+        with tempfile.TemporaryDirectory() as os.environ["ERDUCK_HOME"]:
+            create("i", Source(stored, "id", "BIGINT", []), Options(), Teaching(sample), False, False)
+            figures[name] = truth.link_quality(LookUp("i", queries).best(k, Options.threshold).pairs.pairs).f1
+    return figures
 
 
 def semantic(truth: Labelled, weights: Weights) -> Figures:
@@ -131,14 +152,13 @@ def scores(truth: Labelled, weights: Weights) -> list[calibration.Matches]:
     ]
 
 
-MEASURES = {
-    measure.__name__: measure for measure in (whole, reshaped, few_queries, buried, corrections, semantic, scores)
-}
+MEASURES = {measure.__name__: measure for measure in (whole, reshaped, few_queries, buried, look_ups, semantic, scores)}
 
 
 def measured(measure: Callable[[Labelled, Weights], object], models: Path, folder: Path) -> object:
+    os.environ["ERDUCK_WEIGHTS"] = str(models / f"{family_of(folder)}.npz")
     with running(Run(threads=1)):
-        return measure(read_task(folder), load_weights(models / f"{family_of(folder)}.npz"))
+        return measure(read_task(folder), default_weights())
 
 
 def best_rivals(results: Path | None) -> dict[str, float]:
@@ -146,6 +166,16 @@ def best_rivals(results: Path | None) -> dict[str, float]:
     for row in csv.DictReader(results.read_text().splitlines()) if results else []:
         best[row["task"]] = np.fmax(best[row["task"]], float(row["f1"] or "nan"))
     return best
+
+
+def print_tables(folders: list[Path], results: list[Figures]) -> None:
+    tables: dict[str, dict[str, Figures]] = {"link": {}, "dedupe": {}}
+    for folder, figures in zip(folders, results, strict=True):
+        if figures:
+            name = folder.name + " †" * (family_of(folder) in SEALED)
+            tables["link" if (folder / "b.parquet").exists() else "dedupe"][name] = figures
+    for kind, rows in tables.items():
+        print_table(kind, rows)
 
 
 def print_table(title: str, rows: dict[str, Figures]) -> None:
@@ -180,15 +210,9 @@ def main() -> None:
                 given.plot,
             )
             continue
-        tables: dict[str, dict[str, Figures]] = {"link": {}, "dedupe": {}}
-        for folder, figures in zip(folders, results, strict=True):
-            if figures:
-                figures |= {"best rival": rivals[folder.name]} if name == "whole" else {}
-                tables["link" if (folder / "b.parquet").exists() else "dedupe"][
-                    folder.name + " †" * (family_of(folder) in SEALED)
-                ] = figures
-        for kind, rows in tables.items():
-            print_table(kind, rows)
+        if name == "whole":
+            results = [own | {"best rival": rivals[folder.name]} for folder, own in zip(folders, results, strict=True)]
+        print_tables(folders, results)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,8 @@ from sparse_dot_topn import sp_matmul_topn
 
 from erduck.arrays import join_texts
 from erduck.clustering.graph import components
+from erduck.pairs import Pairs
 from erduck.profiles import Task
-from erduck.tables import Pairs
 from training.tasks import Labelled, Quality
 
 

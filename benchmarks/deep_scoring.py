@@ -21,8 +21,8 @@ from erduck.matching.deep.models import open_network
 from erduck.matching.deep.scoring import probabilities, ready_to_score
 from erduck.neural.devices import choose_device
 from erduck.options import Options
+from erduck.pairs import Scored
 from erduck.runtime import Run, running
-from erduck.tables import Scored
 from training.tasks import read_task
 
 

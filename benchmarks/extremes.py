@@ -10,15 +10,11 @@ import pyarrow as pa
 from erduck import pipeline
 from erduck.options import Options
 from erduck.tables import Table
+from training.damage import mistyped
 from training.tasks import from_entities
 
 _STREETS = ["Cutler Road", "Fuller Street", "Glover Avenue", "North Mercer Lane", "South Mercer Lane"]
 _SHORT = {"Road": "Rd", "Street": "St", "Avenue": "Ave", "Lane": "Ln", "Flat": "Apt"}
-
-
-def mistyped(word: str, rng: random.Random) -> str:
-    at = rng.randrange(1, len(word) - 1)
-    return word[:at] + rng.choice(["", rng.choice("aeilnorst"), word[at] * 2]) + word[at + 1 :]
 
 
 def dense_addresses(count: int, rng: random.Random) -> None:

@@ -2,34 +2,39 @@
 
     python -m benchmarks.maintenance DATA MODELS
 
-MODELS holds a matcher per family, trained without that family.
+MODELS holds a matcher per family, trained without that family, and what `python -m training.doubt` adds.
 """
 
 import argparse
+import multiprocessing
+import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.accuracy import measured, print_tables
 from erduck.clustering import Entities
-from erduck.clustering.graph import pair_keys
 from erduck.inspection.estimate import estimate
-from erduck.inspection.review import review
+from erduck.inspection.review import audit_sample, review
 from erduck.matching.fast.matcher import FastMatcher
-from erduck.matching.fast.network import Weights, load_weights
+from erduck.matching.fast.network import Weights
 from erduck.matching.protocol import Matcher
 from erduck.options import Options
+from erduck.pairs import Labels, Pairs, pair_keys
 from erduck.pipeline import Previous, find_entities, find_links
+from erduck.pipeline.doubt import WARNED_F1, predicted, signs_of
 from erduck.pipeline.identity import carry_ids
-from erduck.pipeline.labels import record_labels
+from erduck.pipeline.labels import contradicted, record_labels
 from erduck.pipeline.learning import TaughtMatcher
 from erduck.profiles import Task, prepare, stack
-from erduck.tables import Labels, Pairs, Table
-from training.tasks import Labelled, pairs_within, read_task, task_folders
+from erduck.tables import Table
+from training.tasks import Labelled, pairs_within, task_folders
 
 OPTIONS = Options()
-ROUNDS, LABELS_PER_ROUND, SOURCES = 5, 10, 5
+ROUNDS, LABELS_PER_ROUND, SOURCES, AUDITED = 5, 10, 5, 100
 NO_PAIRS = Pairs(np.empty(0, np.int32), np.empty(0, np.int32))
 
 Figures = dict[str, float]
@@ -52,29 +57,46 @@ def quality(truth: Labelled, task: Task, matcher: Matcher, labels: Labels | None
 
 
 def measure_review(truth: Labelled, weights: Weights) -> Figures:
+    """F1 is on the pairs that were not asked about."""
     first = fitted(truth.a, truth.b, weights)
-    task = first.task
-    matcher: Matcher = first
-    asked, labels = NO_PAIRS, None
-    for _ in range(ROUNDS):
-        batch = review(task, matcher, OPTIONS, LABELS_PER_ROUND, labels)
-        asked = Pairs(np.append(asked.a, batch.a), np.append(asked.b, batch.b))
-        labels = Labels(*asked, truth.is_match(asked))
-        matcher = TaughtMatcher(task, first, OPTIONS, record_labels(task, labels))
-    before, after = quality(truth, task, first, None, asked), quality(truth, task, matcher, labels, asked)
-    return {"F1 before": before["F1"], "F1 after": after["F1"], "gain": after["F1"] - before["F1"]}
+    task, figures = first.task, {"F1": quality(truth, first.task, first, None)["F1"]}
+    for wrong in (False, True):
+        labels = None
+        for turn in range(1, ROUNDS + 1):
+            batch = review(task, first, OPTIONS, LABELS_PER_ROUND, labels)
+            answers = truth.is_match(batch.pairs) ^ (wrong & (np.arange(len(batch.a)) == 2 * turn - 1))
+            labels = Labels._make(map(np.append, labels or Labels.none(), (*batch.pairs, answers)))
+            labels = Labels._make(column[~_contradicted(task, labels)] for column in labels)
+            if turn == ROUNDS or (turn == 2 and not wrong):
+                taught = TaughtMatcher(task, first, OPTIONS, record_labels(task, labels))
+                name = f"{turn * LABELS_PER_ROUND} answers" + ", a tenth wrong" * wrong
+                figures[name] = quality(truth, task, taught, labels, Pairs(labels.a, labels.b))["F1"]
+    return figures
+
+
+def _contradicted(task: Task, labels: Labels) -> NDArray:
+    return contradicted(labels if task.within else labels._replace(b=labels.b + len(task.a_records)))[0]
 
 
 def measure_estimate(truth: Labelled, weights: Weights) -> Figures:
+    """The last three are 100 for yes and 0 for no."""
     matcher = fitted(truth.a, truth.b, weights)
-    task = matcher.task
-    actual, estimated = quality(truth, task, matcher, None), estimate(task, matcher, OPTIONS)._asdict()
-    figures = {}
-    for name in ("precision", "recall"):
-        guess = 100 * (estimated[name] or 0)
-        figures |= {name: actual[name], f"estimated {name}": guess}
-        figures[f"{name} within 5"] = 100.0 * (abs(guess - actual[name]) <= 5)
-    return figures
+    task, actual = matcher.task, quality(truth, matcher.task, matcher, None)
+    with np.load(Path(os.environ["ERDUCK_WEIGHTS"]).with_suffix(".doubt.npz")) as stored:
+        doubt = predicted(dict(stored), signs_of(task, matcher.candidates(), OPTIONS.threshold))
+    sample = audit_sample(task, matcher, OPTIONS, AUDITED).pairs
+    audited = estimate(task, matcher, OPTIONS, audit=Labels(*sample, truth.is_match(sample)))
+    ranges = {"precision": doubt.precision, "recall": doubt.recall}
+    # A share of 100.0% counts as held by a range that ends at 99.5% or more.
+    holds = [own.low <= min(actual[name] / 100, 0.995) <= own.high for name, own in ranges.items()]
+    return {
+        "F1": actual["F1"],
+        **{f"width of {name}": 100 * (own.high - own.low) for name, own in ranges.items()},
+        "both held": 100.0 * all(holds),
+        "warned": 100.0 * (doubt.least_f1 < WARNED_F1),
+        "audit holds precision": 100.0
+        * (audited.precision_low <= actual["precision"] / 100 + 1e-9 <= audited.precision_high + 2e-9),
+    }
 
 
 def measure_ids(truth: Labelled, weights: Weights) -> Figures:
@@ -122,22 +144,10 @@ MEASURES: dict[str, Callable[[Labelled, Weights], Figures]] = {
 }
 
 
-def print_table(name: str, tasks: list[Labelled], models: Path) -> None:
-    rows = []
-    for truth in tasks:
-        if truth.b is not None and name in ("ids", "sources"):
-            continue
-        figures = MEASURES[name](truth, load_weights(models / f"{truth.family}.npz"))
-        if not rows:
-            print(f"\n| task | {' | '.join(figures)} |\n|---|{'---:|' * len(figures)}")
-        rows.append([*figures.values()])
-        print_row(truth.name, rows[-1])
-    if rows:
-        print_row("mean", np.mean(rows, axis=0).tolist())
-
-
-def print_row(name: str, figures: list[float]) -> None:
-    print(f"| {name} | {' | '.join(f'{figure:.1f}' for figure in figures)} |", flush=True)
+def print_measure(name: str, folders: list[Path], models: Path) -> None:
+    folders = [folder for folder in folders if name not in ("ids", "sources") or not (folder / "b.parquet").exists()]
+    with multiprocessing.Pool() as pool:
+        print_tables(folders, pool.map(partial(measured, MEASURES[name], models), folders, 1))
 
 
 def main() -> None:
@@ -148,9 +158,8 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+")
     arguments = parser.parse_args()
     folders = [folder for folder in task_folders(arguments.data) if folder.name in (arguments.tasks or [folder.name])]
-    tasks = [read_task(folder) for folder in folders]
     for name in arguments.measures:
-        print_table(name, tasks, arguments.models)
+        print_measure(name, folders, arguments.models)
 
 
 if __name__ == "__main__":

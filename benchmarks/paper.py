@@ -17,17 +17,18 @@ from pathlib import Path
 import numpy as np
 
 from erduck import pipeline
-from erduck.matching.deep.catalogue import DEEP_MATCHERS, SHELF, Recipe, find_model
+from erduck.matching.deep.catalogue import DEEP_MATCHERS, STORE, Recipe, find_model
 from erduck.matching.deep.matcher import DeepMatcher
 from erduck.matching.deep.models import Sources, make_model
 from erduck.neural.devices import choose_device
 from erduck.options import Options
+from erduck.pairs import Pairs
 from erduck.profiles import prepare
 from erduck.runtime import Run, running
 from erduck.selection import library
 from erduck.selection.ranking import rank_library
 from erduck.store import digest
-from erduck.tables import Pairs, Table
+from erduck.tables import Table
 from training.tasks import Labelled, read_task, task_folders
 
 # The joins that Papadakis et al. tuned with each task's labels, for 90% recall.
@@ -92,7 +93,7 @@ class Experiment:
             target, sources = [self.task.name], Sources(taught, matcher.examples)
         recipe = Recipe.of(options, taught, target)
         name = f"{options.matcher}-{digest(asdict(recipe))}"
-        with SHELF.locked(name):
+        with STORE.locked(name):
             if not find_model(name):
                 make_model(name, recipe, sources, choose_device(options.device))
         return name

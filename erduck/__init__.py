@@ -8,7 +8,7 @@ from erduck.errors import ErduckError
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-__all__ = ["ErduckError", "connect", "load"]
+__all__ = ["ErduckError", "connect", "load", "review"]
 
 
 def load(con: "DuckDBPyConnection") -> "DuckDBPyConnection":
@@ -26,3 +26,13 @@ def connect(
     import duckdb
 
     return load(duckdb.connect(str(database), read_only=read_only, config=config or {}))
+
+
+def review(con: "DuckDBPyConnection", a: str, b: str | None = None, labels: str = "labels", **options: Any) -> int:
+    """Ask about pairs at a prompt, and insert each answer into the table `labels`, which is made if it is not there.
+
+    With no b, it asks about the duplicates within a. `options` are er_link's. Returns the number of answers.
+    """
+    from erduck.shell.prompt import Review
+
+    return Review(load(con), a, b, labels, options).run()

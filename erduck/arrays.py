@@ -1,5 +1,6 @@
 """Moves between Arrow and NumPy through their buffers. Arrow's own converters import pandas, which is slow."""
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from erduck.spilling import spilled
 from erduck.tables import Flags, Ints, Offsets
 
 
@@ -73,13 +75,31 @@ def join_texts(columns: Sequence[pa.Array], separator: str = " ") -> pa.Array:
     return pc.utf8_rtrim(pc.binary_join_element_wise(*padded, nothing), separator)
 
 
+def json_objects(table: pa.Table) -> pa.Array:
+    """Each row of a table of texts as a JSON object."""
+    texts = pa.concat_arrays([text_array([]), *map(as_text, table.columns)])
+    if pc.any(pc.match_substring_regex(texts, r'["\\\x00-\x1f]')).as_py():
+        for letter in ("\\", '"', *map(chr, range(32))):
+            texts = pc.replace_substring(texts, letter, json.dumps(letter)[1:-1])
+    quote, nothing = text_scalar('"'), text_scalar("")
+    texts = pc.coalesce(pc.binary_join_element_wise(quote, texts, quote, nothing), text_scalar("null"))
+    parts = []
+    for number, name in enumerate(table.column_names):
+        parts += [
+            text_scalar(f"{',' if number else '{'}{json.dumps(name)}:"),
+            texts.slice(number * len(table), len(table)),
+        ]
+    return pc.binary_join_element_wise(*parts, text_scalar("}"), nothing)
+
+
 def encode(values: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     """Number the distinct values in order of appearance: each value's number (-1 for NULL), and the distinct values."""
     encoded = pc.dictionary_encode(values)
     chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
     if not chunks:
         return np.empty(0, np.int32), pa.nulls(0, values.type)
-    return to_numpy(pa.concat_arrays([chunk.indices for chunk in chunks]), np.int32), chunks[-1].dictionary
+    codes = contiguous(pa.chunked_array([chunk.indices for chunk in chunks]))
+    return to_numpy(codes, np.int32), spilled(chunks[-1].dictionary)
 
 
 def take(values: pa.Array, positions: NDArray) -> pa.Array:
@@ -126,3 +146,10 @@ def _dtype_of(kind: pa.DataType) -> np.dtype:
 
 def _bitmap(flags: Flags) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def run_starts(values: NDArray) -> Offsets:
+    """Where each run of equal values begins."""
+    begins = np.ones(len(values), np.bool_)
+    begins[1:] = values[1:] != values[:-1]
+    return np.flatnonzero(begins)

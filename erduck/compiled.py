@@ -1,61 +1,50 @@
 """How erduck compiles its kernels: once per install, and free of the GIL so that threads can share the work."""
 
 import functools
-import re
-import sys
-import zlib
+import pickle
 from collections import namedtuple
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import caching, cgutils, event
-from numba.core.runtime import rtsys
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 
+from erduck import kernel_cache
 from erduck.runtime import notify
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+KERNELS: dict[Callable[..., Any], Any] = {}
 LANES = 32  # pairs that a network takes side by side
 
 # In a kernel these give plain numbers of a chosen width.
 int64, uint64 = cast(Callable[[Any], int], np.int64), cast(Callable[[Any], int], np.uint64)
 float32, float64 = cast(Callable[[Any], float], np.float32), cast(Callable[[Any], float], np.float64)
 _njit: Any = numba.njit  # its stubs lack the options that save compile time
-_instruction = cast(Callable[[Callable[..., Any]], Callable[..., int]], intrinsic)
+instruction = cast(Callable[[Callable[..., Any]], Callable[..., Any]], intrinsic)
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. Numba caches it in the user's folder if the package's is read-only."""
-    compiled = _njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    compiled._cache = _KernelCache(function)
-    return cast(Function, compiled)
+    """Compile a function that Python calls, or take it from the cache."""
 
+    def declared(cached: bool) -> Any:
+        with kernel_cache.caching(function.__module__) as can_cache:
+            return _njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, cache=cached and can_cache)
 
-class _KernelCache(caching.FunctionCache):
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba's own first loads its whole compiler, which takes a third of a small job's time."""
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        try:
+            return KERNELS[function](*arguments)
+        except (EOFError, OSError, pickle.UnpicklingError):  # a cache file that was cut short, or a full disk
+            kernel_cache.discard(function.__module__, function.__name__)
+            KERNELS[function] = declared(cached=False)
+            return KERNELS[function](*arguments)
 
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        """A kernel holds its neighbours' subroutines and constants, and Numba watches only the kernel's own file."""
-        return super()._index_key(signature, codegen), _fingerprint(self._py_func.__module__)
-
-
-@functools.cache
-def _fingerprint(module: str) -> int:
-    """Of a module's source and that of the modules that it takes compiled code or constants from."""
-    source = Path(str(sys.modules[module].__file__)).read_bytes()
-    if b"erduck.compiled import" not in source:
-        return zlib.crc32(source)
-    imported = re.findall(r"^from (erduck\.[\w.]+) import", source.decode(), re.MULTILINE)
-    return zlib.crc32(source + bytes(str([_fingerprint(name) for name in imported if name != __name__]), "ascii"))
+    KERNELS[function] = declared(cached=True)
+    return cast(Function, call)
 
 
 def subroutine(function: Function) -> Function:
@@ -78,7 +67,7 @@ def mix(first: int, second: int) -> int:
     return int64(mixed ^ mixed >> np.uint64(32))
 
 
-@_instruction
+@instruction
 def prefetch(typing: Any, array: Any, position: Any) -> Any:
     """Ask the processor for an array's item ahead of its use. Any position is safe."""
 
@@ -94,7 +83,7 @@ def prefetch(typing: Any, array: Any, position: Any) -> Any:
     return numba.void(array, position), generate
 
 
-@_instruction
+@instruction
 def multiply_four_rows(typing: Any, matrix: Any, first_row: Any, inputs: Any, outputs: Any) -> Any:
     """Four rows of `matrix @ inputs`, with the matrix's last column as biases. Inputs and outputs have LANES columns.
 
@@ -131,7 +120,7 @@ def multiply_four_rows(typing: Any, matrix: Any, first_row: Any, inputs: Any, ou
     return numba.void(matrix, first_row, inputs, outputs), generate
 
 
-@_instruction
+@instruction
 def bit_length(typing: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         wide = context.cast(builder, arguments[0], number, numba.int64)
@@ -140,7 +129,7 @@ def bit_length(typing: Any, number: Any) -> Any:
     return numba.int64(number), generate
 
 
-@_instruction
+@instruction
 def bit_count(typing: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(context.cast(builder, arguments[0], number, numba.int64))
@@ -150,7 +139,8 @@ def bit_count(typing: Any, number: Any) -> Any:
 
 @functools.cache
 def _announce() -> None:
-    notify("compiling for this machine; this happens once per install")
+    if kernel_cache.is_first_compilation():
+        notify("compiling for this machine, for about half a minute; this happens once per install")
 
 
 class _CompileListener(event.Listener):

@@ -46,6 +46,9 @@ class Options:
     matcher: str = option(
         "fast", "`fast`, `emtransformer`, `ditto`, `gnem`, `zeroer`, `dader`, `unicorn`, or a model from `er_train`."
     )
+    calibrate: bool = option(
+        True, "For any matcher but `fast`: fit its scores to the task. `false` is the paper's way."
+    )
     semantic: bool = option(False, "Add SBERT neighbours and SBERT cosine to the fast matcher.")
     # None leaves a join setting to the matcher: the paper's default, or the fast matcher's own.
     k: int | None = option(None, "Neighbours per query row. The paper's join takes 5.", 1, 10_000)
@@ -57,7 +60,9 @@ class Options:
         None, "The table that is indexed; the other one queries it. The paper indexes the `larger`."
     )
     budget: int | None = option(None, "Most postings that one query reads, rarest tokens first.", 1, 2**31 - 1)
-    model: str = option("sentence-transformers/all-MiniLM-L6-v2", "The SBERT model: a hub name or a local folder.")
+    model: str | None = option(
+        None, "The SBERT model: a hub name or a local folder. By default `sentence-transformers/all-MiniLM-L6-v2`."
+    )
     train_on: str | None = option(None, "The library entry to train on; by default the first that `er_select` ranks.")
     base_model: str | None = option(None, "The encoder that a deep matcher starts from: a hub name or a local folder.")
     epochs: int = option(25, "Most passes over the training pairs; training may stop earlier.", 1, 1000)
@@ -65,6 +70,7 @@ class Options:
     max_length: int | None = option(None, "Most tokens of a pair that a deep matcher reads.", 8, 8192)
     adaptation: Literal["mmd", "invgan_kd"] = option("mmd", "How `dader` adapts to the tables at hand.")
     device: Literal["auto", "cpu", "cuda", "mps"] = option("auto", "Where a deep matcher or SBERT runs.")
+    cluster: str | None = option(None, "A Ray cluster for the search and the scoring: `'auto'` or its address.")
 
     def rule_columns(self) -> list[tuple[str, str]]:
         """Each rule's option and column."""

@@ -8,12 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from erduck.errors import Cancelled
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class Memory(NamedTuple):
+    limit: int  # bytes
+    folder: str  # to spill to
 
 
 @dataclass
@@ -22,6 +27,10 @@ class Run:
 
     threads: int = os.cpu_count() or 1
     external_access: bool = True
+    kept: dict[str, Any] = field(default_factory=dict)  # lasts as long as the connection
+    memory: Memory | None = None
+    is_spilling: bool = False
+    cluster: str | None = None
     cancelled: threading.Event = field(default_factory=threading.Event)
     stage: str = ""
     fraction: float = 0.0  # of the stage
@@ -81,6 +90,6 @@ def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[
         pool.shutdown(cancel_futures=True)
 
 
-def in_chunks(work: Callable[[int, int], Result], count: int, size: int) -> list[Result]:
-    """Call `work(start, stop)` over `range(count)`, at least once. The cuts do not depend on the thread count."""
-    return parallel_map(lambda start: work(start, min(start + size, count)), range(0, max(count, 1), size))
+def in_chunks(work: Callable[[int, int], Result], count: int, size: int, first: int = 0) -> list[Result]:
+    """Call `work(start, stop)` over `range(first, count)`, at least once. The cuts do not depend on the threads."""
+    return parallel_map(lambda start: work(start, min(start + size, count)), range(first, max(count, first + 1), size))

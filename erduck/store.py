@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import filelock
 import platformdirs
@@ -37,11 +37,15 @@ class Damaged(ErduckError):
     """A stored item is not as it was written."""
 
 
+class DiskFault(ErduckError):
+    """erduck's folder cannot be read or written."""
+
+
 def require_external_access() -> None:
     if not current().external_access:
         raise ErduckError(
-            "The library and the language models are files and downloads, which this connection forbids "
-            "(enable_external_access is false). The matchers 'fast' and 'zeroer' need neither."
+            "Indexes, the library and the language models are files and downloads, which this connection forbids "
+            "(enable_external_access is false). Linking with the matchers 'fast' and 'zeroer' needs neither."
         )
 
 
@@ -61,15 +65,16 @@ def first_line(error: Exception) -> str:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Store:
     """The items of one kind. Names ignore letter case, as some file systems do."""
 
     folder: str
     noun: str
     drop_function: str
+    is_private: bool = False  # only their owner may read them
 
     def names(self) -> list[str]:
-        with self._reporting_disk_faults():
+        with self.reporting_disk_faults():
             found = (manifest.parent.name for manifest in (home() / self.folder).glob(f"*/{MANIFEST}"))
             return sorted(name for name in found if _NAME.fullmatch(name))
 
@@ -99,24 +104,50 @@ class Shelf:
 
     def write(self, name: str, item: Item) -> None:
         """Create or replace an item. The caller holds its lock."""
-        folder = self._path(name)
         files = {f"{Path(file).stem}-{digest(data)}{Path(file).suffix}": data for file, data in item.files.items()}
-        body = {"facts": item.facts, "files": sorted(files)}
-        files[MANIFEST] = json.dumps({"format": FORMAT_VERSION, "digest": digest(body), **body}, indent=1).encode()
-        with self._reporting_disk_faults():
-            if folder.is_symlink():
-                folder.unlink()
-            folder.mkdir(parents=True, exist_ok=True)
+        with self.reporting_disk_faults():
             for file, data in files.items():
-                write_whole(folder / file, data)
-            for leftover in folder.iterdir():
-                if leftover.name not in files and _FILE.fullmatch(leftover.name):
+                write_whole(self._made_folder(name) / file, data)
+        self.commit(name, item.facts, [*files])
+        self.sweep(name)
+
+    @contextmanager
+    def new_file(self, name: str, file: str) -> Iterator[BinaryIO]:
+        with _durable(self._made_folder(name) / file, self.is_private) as stream:
+            yield stream
+
+    def commit(self, name: str, facts: dict[str, Any], files: list[str]) -> None:
+        """Make those files the item. The caller holds its lock."""
+        body = {"facts": facts, "files": sorted(files)}
+        manifest = json.dumps({"format": FORMAT_VERSION, "digest": digest(body), **body}, indent=1).encode()
+        with self.reporting_disk_faults():
+            folder = self._made_folder(name)
+            _sync_folder(folder)
+            write_whole(folder / MANIFEST, manifest, is_private=self.is_private)
+            _sync_folder(folder)
+
+    def sweep(self, name: str) -> None:
+        """Delete the files that the manifest does not list: old ones, and those of a writer that failed."""
+        with suppress(Damaged, FileNotFoundError), self.reporting_disk_faults():
+            listed = (self._manifest(name) or {}).get("files", [])
+            for leftover in self.path(name).glob("*"):
+                if leftover.name not in listed and _FILE.fullmatch(leftover.name):
                     leftover.unlink()
+
+    def _made_folder(self, name: str) -> Path:
+        folder = self.path(name)
+        if folder.is_symlink():
+            folder.unlink()
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(0o700 if self.is_private else 0o777)
+            _sync_folder(folder.parent)
+        return folder
 
     def drop(self, name: str) -> bool:
         """Remove an item, damaged or not, and say whether there was one."""
-        folder = self._path(name)
-        with self.locked(name), self._reporting_disk_faults():
+        folder = self.path(name)
+        with self.locked(name), self.reporting_disk_faults():
             existed = (folder / MANIFEST).exists()
             if folder.is_symlink():
                 folder.unlink()
@@ -128,10 +159,10 @@ class Shelf:
     @contextmanager
     def locked(self, name: str) -> Iterator[None]:
         """Keep other writers of this name waiting. The system frees the lock of a killed process."""
-        lock = filelock.FileLock(home() / "locks" / f"{self.folder}-{self._path(name).name}")
+        lock = filelock.FileLock(home() / "locks" / f"{self.folder}-{self.path(name).name}")
         while not lock.is_locked:
             checkpoint()
-            with self._reporting_disk_faults(), suppress(filelock.Timeout):
+            with self.reporting_disk_faults(), suppress(filelock.Timeout):
                 lock.acquire(timeout=0.2)
         try:
             yield
@@ -154,7 +185,7 @@ class Shelf:
             f"Remove it with CALL {self.drop_function}({name!r}) and make it again."
         )
 
-    def _path(self, name: str) -> Path:
+    def path(self, name: str) -> Path:
         if not _NAME.fullmatch(name):
             raise ErduckError(
                 f"{name[:100]!r} cannot name a {self.noun}. "
@@ -164,7 +195,7 @@ class Shelf:
 
     def _manifest(self, name: str) -> dict[str, Any] | None:
         try:
-            manifest = json.loads((self._path(name) / MANIFEST).read_bytes())
+            manifest = json.loads((self.path(name) / MANIFEST).read_bytes())
             if manifest["format"] > FORMAT_VERSION:
                 raise ErduckError(
                     f"The {self.noun} {name!r} has format version {manifest['format']}, and this erduck reads "
@@ -184,7 +215,7 @@ class Shelf:
         if not parts:
             raise self._damaged(name, f"{MANIFEST} lists {file[:100]!r}, which is not one of its files")
         try:
-            data = (self._path(name) / file).read_bytes()
+            data = (self.path(name) / file).read_bytes()
         except OSError as error:
             raise self._damaged(name, f"{file} cannot be read") from error
         if digest(data) != parts["digest"]:
@@ -192,26 +223,42 @@ class Shelf:
         return parts["stem"] + parts["suffix"], data
 
     @contextmanager
-    def _reporting_disk_faults(self) -> Iterator[None]:
+    def reporting_disk_faults(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise ErduckError(
-                f"erduck cannot use its folder {home()}: {error.strerror}. Set ERDUCK_HOME to a writable folder."
+            cause = error.strerror or first_line(error)
+            raise DiskFault(
+                f"erduck cannot use its folder {home()}: {cause}. Set ERDUCK_HOME to a writable folder."
             ) from error
 
 
-def write_whole(path: Path, data: bytes, partial_name: str = ".partial") -> None:
+def write_whole(path: Path, data: bytes, partial_name: str = ".partial", is_private: bool = False) -> None:
     """Whatever fails, the path holds all the old bytes or all the new."""
     partial = path.with_name(partial_name)
     partial.unlink(missing_ok=True)
     try:
-        with partial.open("xb") as file:
+        with _durable(partial, is_private) as file:
             if path.is_file():
                 shutil.copymode(path, partial)
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _durable(path: Path, is_private: bool) -> Iterator[BinaryIO]:
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if is_private else 0o666)) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,7 +1,6 @@
-"""The data that passes between the steps: input tables, and pairs of 0-based row numbers."""
+"""The data that passes between the steps: input tables, and the types of arrays."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -30,35 +29,5 @@ class Table:
         if self.others is None:
             return self
         names = self.columns.column_names + self.others.column_names
-        return Table(self.name, pa.Table.from_arrays(self.columns.columns + self.others.columns, names), self.types)
-
-
-class Pairs(NamedTuple):
-    a: Ints
-    b: Ints
-
-    def take(self, which: NDArray | slice) -> "Pairs":
-        return Pairs(self.a[which], self.b[which])
-
-
-class Scored(NamedTuple):
-    a: Ints
-    b: Ints
-    score: Floats
-
-    @property
-    def pairs(self) -> Pairs:
-        return Pairs(self.a, self.b)
-
-    def take(self, which: Flags | NDArray[np.integer] | slice) -> "Scored":
-        return Scored(self.a[which], self.b[which], self.score[which])
-
-
-class Labels(NamedTuple):
-    a: Ints
-    b: Ints
-    is_match: Flags
-
-    @classmethod
-    def none(cls) -> "Labels":
-        return cls(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.bool_))
+        columns = pa.Table.from_arrays(self.columns.columns + self.others.columns, names)
+        return Table(self.name, columns, self.types, ids=self.ids)

@@ -73,10 +73,12 @@ __er_each('SELECT {0} AS number, * FROM __er_describe({2})', __argument, __table
 CREATE OR REPLACE TEMP MACRO __er_send_each(__argument, __tables, __ids, __id, __only, __without) AS
 __er_each('SELECT slot FROM __er_send(''{1} {0}'', {2})', __argument, __tables, __ids, __id, __only, __without);
 
-CREATE OR REPLACE TEMP MACRO __er_open(__function, __options, __schemas) AS TABLE
+CREATE OR REPLACE TEMP MACRO "__er: store a view over an erduck function in a table, or name it in a WITH clause"(
+    __function, __options, __schemas) AS TABLE
 SELECT __er_checked(__er_t.reply)::BIGINT
 FROM (SELECT __er_text('open', json_array(
-    __function, __options, __schemas, current_connection_id(), current_query_id(), current_setting('threads')
+    __function, __options, __schemas, current_connection_id(), current_query_id(), current_setting('threads'),
+    current_setting('memory_limit'), current_setting('temp_directory')
     )::VARCHAR) AS reply) __er_t;
 
 -- A row per row of the result. The endless table makes DuckDB poll once per chunk until there is a reply, and between

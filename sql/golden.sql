@@ -13,10 +13,16 @@ format(CASE lower(__rule)
     WHEN 'longest' THEN 'arg_min({0}, (NOT {1}, -length({0}::VARCHAR), __er_rank))'
     WHEN 'newest' THEN if(__newest_by IS NOT NULL, 'arg_min({0}, (NOT {1}, __er_age, __er_rank))',
         error('The rule ''newest'' needs the column that dates a row, as in newest_by := ''updated_at''.'))
+    WHEN 'oldest' THEN if(__newest_by IS NOT NULL, 'arg_min({0}, (NOT {1}, __er_youth, __er_rank))',
+        error('The rule ''oldest'' needs the column that dates a row, as in newest_by := ''updated_at''.'))
+    WHEN 'min' THEN 'min(if({1}, {0}, NULL))'
+    WHEN 'max' THEN 'max(if({1}, {0}, NULL))'
+    WHEN 'sum' THEN 'sum({0} ORDER BY __er_rank ASC)'
     WHEN 'preferred' THEN if(__prefer IS NOT NULL, 'arg_min({0}, (NOT {1}, __er_rank))',
         error('The rule ''preferred'' needs the sources in order, as in prefer := [''crm'', ''billing''].'))
     WHEN 'list' THEN 'list_sort(list_distinct(list(if({1}, {0}, NULL))), ''ASC'')'
-    ELSE error(format('A rule must be ''most_common'', ''longest'', ''newest'', ''preferred'' or ''list'', not {}.',
+    ELSE error(format('A rule must be ''most_common'', ''longest'', ''newest'', ''oldest'', ''preferred'', '
+                      || '''min'', ''max'', ''sum'' or ''list'', not {}.',
                       __er_quoted(__rule)))
 END, __column, '__er_has_value(' || __column || ')');
 
@@ -71,7 +77,8 @@ format('
     WITH __er_ranked AS (
         SELECT *, row_number() OVER (PARTITION BY __er_entity ORDER BY list_position([{2}]::VARCHAR[], __er_source) ASC NULLS LAST,
                                      {3} DESC NULLS LAST, __er_filled DESC, __er_table ASC, __er_place ASC) AS __er_rank,
-                  rank() OVER (PARTITION BY __er_entity ORDER BY {3} DESC NULLS LAST) AS __er_age
+                  rank() OVER (PARTITION BY __er_entity ORDER BY {3} DESC NULLS LAST) AS __er_age,
+                  rank() OVER (PARTITION BY __er_entity ORDER BY {3} ASC NULLS LAST) AS __er_youth
         FROM (SELECT *, list_count(list_filter([UNPACK(__er_has_value({4}))], lambda __has: __has)) AS __er_filled
               FROM __er_golden_members({0}, {1})))
     SELECT __er_entity AS entity_id, {4} FROM (
@@ -83,7 +90,7 @@ format('
     coalesce(__er_quoted_name(__newest_by), '__er_entity'),
     'COLUMNS(lambda __c: NOT starts_with(__c, ''__er_''))',
     __er_golden_rule(coalesce(__rule, 'most_common'), 'COLUMNS(* EXCLUDE (__er_key, __er_table, __er_source, __er_place, '
-        || '__er_scope, __er_entity, __er_filled, __er_rank, __er_age))', __newest_by, __prefer),
+        || '__er_scope, __er_entity, __er_filled, __er_rank, __er_age, __er_youth))', __newest_by, __prefer),
     array_to_string(list_transform(json_keys(__rules), lambda __column, __n: format(', {} AS __er_ruled_{}',
         __er_golden_rule(json_extract_string(__rules, '$.*')[__n], __er_quoted_name(__column), __newest_by, __prefer),
         __n)), ''),

@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 
 from erduck.clustering import agglomeration, cluster_entities, cluster_links, entities
 from erduck.errors import Cancelled
+from erduck.pairs import Labels, Scored
 from erduck.runtime import Run, running
-from erduck.tables import Labels, Scored
 
 SEEDS = range(25)
 

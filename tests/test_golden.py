@@ -54,6 +54,18 @@ def test_each_rule_skips_blanks(people, options, name, phone):
     assert golden(people, f", {options}")[0][2:4] == (name, phone)
 
 
+def test_the_rules_for_amounts_and_dates(con):
+    con.sql("""CREATE TABLE people AS FROM (VALUES
+                   (1, 5, 'b', 'N/A', DATE '2021-01-01', 'new'), (2, 7, 'a', 'x', DATE '2020-01-01', 'old'),
+                   (3, NULL, '', 'w', DATE '2019-01-01', NULL), (4, 1, 'c', NULL, NULL, 'undated')
+               ) t(id, spent, low, high, seen, note);
+               CREATE TABLE entities AS SELECT id, 7 AS entity_id FROM people""")
+    rules = "{id: 'min', spent: 'sum', low: 'min', high: 'max', seen: 'max', note: 'oldest'}"
+    assert golden(con, f", rules := {rules}, newest_by := 'seen'") == [
+        (7, 1, 13, "a", "x", datetime.date(2021, 1, 1), "old")
+    ]
+
+
 def test_ties_go_to_the_fullest_row_whatever_the_row_order(con):
     rng = np.random.default_rng(0)
     rows = [(number, *(f"v{v}" if v else None for v in rng.integers(0, 4, 2))) for number in range(6000)]
@@ -89,7 +101,7 @@ def test_a_part_of_the_entities_or_none(people):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("'entities', rules := {'phone': 'best'}", "'preferred' or 'list', not 'best'"),
+        ("'entities', rules := {'phone': 'best'}", "'sum' or 'list', not 'best'"),
         ("'entities', rules := {'fone': 'list'}", 'column "fone" not found'),
         ("'entities', rules := ['list']", "a rule per column"),
         ("'entities', rule := 'newest'", "newest_by :="),

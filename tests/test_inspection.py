@@ -8,6 +8,14 @@ import pyarrow as pa
 import pytest
 
 from erduck.generators import dedupe_task, link_task
+from erduck.matching.fast.compare import Comparer
+from erduck.matching.fast.matcher import FastMatcher
+from erduck.matching.fast.model import judge
+from erduck.options import Options
+from erduck.pairs import Pairs
+from erduck.profiles import prepare
+from erduck.profiles.records import encode
+from erduck.tables import Table
 
 BOTH = pytest.mark.parametrize("tables", ["'a', 'b'", "'t'"])
 
@@ -150,6 +158,24 @@ def test_the_estimate_is_near_the_truth_and_follows_the_threshold(tasks, tables,
 def test_empty_tables_give_empty_answers(shops):
     shops.sql("DELETE FROM crm; CREATE TABLE pairs (a_id INT, b_id TEXT)")
     for tables in ("'crm', 'billing'", "'crm'"):
-        assert shops.sql(f"FROM er_estimate({tables})").fetchall() == [(None, None, None, 0)]
+        assert shops.sql(f"FROM er_estimate({tables})").fetchall() == [(None, None, None, 0, None, None, None, None)]
         assert shops.sql(f"FROM er_review({tables})").fetchall() == []
         assert shops.sql(f"FROM er_explain({tables}, pairs := 'pairs')").fetchall() == []
+
+
+def test_a_fields_effect_is_what_the_pair_loses_without_it():
+    """The same pair is judged again with the field empty in both rows, by the model that was fitted with it."""
+    a, b, matches = link_task("companies", 200, seed=1)
+    matcher = FastMatcher(prepare(Table("a", a), Table("b", b), Options()), Options(index="b"))
+    task, model = matcher.task, matcher.frozen().model
+    pairs = Pairs(task.a_records[matches.a], task.b_records[matches.b])
+    records, positions = encode(task)[0], Pairs(pairs.a, pairs.b + np.int32(task.b_start))
+    own, effects = judge(model, Comparer(records, records), positions).logit, matcher.explain(pairs).effect
+    for field in range(len(task.fields)):
+        cells = records.cells.copy()
+        cells[:, field] = -1
+        without = records._replace(cells=cells)
+        lost = own - judge(model, Comparer(without, without), positions).logit
+        # Not exactly, since the other fields' words are then no longer found in it, nor weighed beside it.
+        assert np.median(abs(lost - effects[:, field])) < 0.5
+    assert np.median(effects, axis=0).max() > 2

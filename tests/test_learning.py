@@ -6,10 +6,11 @@ import pytest
 from erduck.generators import link_task
 from erduck.inspection.review import review
 from erduck.options import Options
+from erduck.pairs import Labels, Pairs, Scored
 from erduck.pipeline import find_links, fit
 from erduck.pipeline.labels import record_labels
 from erduck.pipeline.learning import TaughtMatcher
-from erduck.tables import Labels, Pairs, Scored, Table
+from erduck.tables import Table
 
 OPTIONS = Options(relation="one_to_one")
 
@@ -26,7 +27,7 @@ class Timid:
     """A matcher that ranks as well as another, but scores far too low."""
 
     def __init__(self, matcher):
-        self.matcher, self.reach = matcher, matcher.reach
+        self.matcher, self.reach, self.untaught, self.explainer = matcher, matcher.reach, self, None
 
     def candidates(self):
         pairs = self.matcher.candidates().pairs

@@ -15,12 +15,13 @@ from erduck.clustering import Entities
 from erduck.errors import ErduckError
 from erduck.inspection.estimate import estimate
 from erduck.options import Options
+from erduck.pairs import Labels, Pairs, Scored
 from erduck.pipeline import Previous, find_entities, find_links, read_labels, read_previous
 from erduck.pipeline.identity import carry_ids
 from erduck.pipeline.labels import record_labels
 from erduck.pipeline.scores import score_rows
 from erduck.profiles import prepare
-from erduck.tables import Labels, Pairs, Scored, Table
+from erduck.tables import Table
 
 RELATIONS = ["one_to_one", "many_to_one", "one_to_many", "many_to_many"]
 NAMES = dict(zip("abcdef", ["ana", "bo", "cy", "dee", "eli", "flo"], strict=True))

@@ -10,12 +10,12 @@ from functools import partial
 from pathlib import Path
 
 from erduck.matching.fast.network import SHIPPED, save_weights
-from training.examples import Example, invented_examples, real_examples
+from training.examples import Example, invented_examples, real_examples, twin_examples
 from training.invented import KINDS
 from training.model import train
 from training.tasks import family_of, read_task, task_folders
 
-_VARIANTS, _INVENTED = 20, 210  # per real task, and per kind of invented task
+_VARIANTS, _TWINS, _INVENTED = 20, 45, 210  # per real task twice, and per kind of invented task
 _examples: list[Example] = []  # forked workers share them
 
 
@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("--leave-out", type=Path, metavar="FOLDER", help="also write FOLDER/<family>.npz")
     parser.add_argument("--folds", type=int, default=3, help="groups of families that are left out together")
     parser.add_argument("--output", type=Path, default=SHIPPED)
-    parser.add_argument("--steps", type=int, default=26_000)
+    parser.add_argument("--steps", type=int, default=22_000)
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     folders, processes = task_folders(given.data), multiprocessing.get_context("fork")
@@ -44,7 +44,8 @@ def main() -> None:
 
 
 def _real(folder: Path, seed: int) -> list[Example]:
-    return real_examples(read_task(folder), _VARIANTS, seed)
+    task = read_task(folder)
+    return real_examples(task, _VARIANTS, seed) + twin_examples(task, _TWINS, seed)
 
 
 def _train(unseen: list[str], paths: list[Path], seed: int, steps: int) -> None:

@@ -28,17 +28,25 @@ def degraded(task: Labelled, rng: np.random.Generator) -> Labelled:
             if chance.random() < share or len(columns) == 1:
                 rate, harm = (
                     chance.choice([0.1, 0.3, 0.5, 0.8, 0.95]),
-                    _harm(values, values is spared or _holds_given_names(values), chance),
+                    _harm(values, values is spared or holds_given_names(values), chance),
                 )
                 values[:] = [harm(value) if value and chance.random() < rate else value for value in values]
-        return _table(table, columns)
+        return with_values(table, columns)
 
     if task.b is None:
         return replace(task, a=damaged(task.a))
     return replace(task, a=damaged(task.a) if chance.random() < 0.4 else task.a, b=damaged(task.b))
 
 
-def _holds_given_names(values: Values) -> bool:
+def mistyped(text: str, chance: random.Random) -> str:
+    """With one letter lost, doubled or replaced. A short text would become another, so it stays."""
+    if len(text) <= 4:
+        return text
+    at = chance.randrange(1, len(text) - 1)
+    return text[:at] + chance.choice(["", chance.choice(text), text[at] * 2]) + text[at + 1 :]
+
+
+def holds_given_names(values: Values) -> bool:
     """Another given name means a relative far more often than a mistake."""
     return sum(any(word.title() in nicknames() for word in (value or "").split()) for value in values[:50]) > 15
 
@@ -71,10 +79,6 @@ def _harm(values: Values, gently: bool, chance: random.Random) -> Callable[[str]
     def with_fewer_words(value: str) -> str:
         return " ".join(word for word in value.split() if chance.random() < 0.7) or value
 
-    def mistyped(value: str) -> str:
-        at = chance.randrange(len(value))
-        return value[:at] + chance.choice(["", chance.choice(value)]) + value[at + 1 :] if len(value) > 4 else value
-
     def drifted(value: str) -> str:
         if len(value) == 10 and value[4] == "-" and value[8:].isdigit():
             return f"{value[:8]}{min(max(int(value[8:]) + chance.randint(-4, 4), 1), 28):02}"
@@ -86,7 +90,7 @@ def _harm(values: Values, gently: bool, chance: random.Random) -> Callable[[str]
     def cut(value: str) -> str:
         return value[: max(4, int(len(value) * chance.uniform(0.5, 1)))]
 
-    gentle = [with_more_words, with_more_words, with_fewer_words, mistyped, drifted, cut]
+    gentle = [with_more_words, with_more_words, with_fewer_words, lambda value: mistyped(value, chance), drifted, cut]
     return chance.choice(
         gentle if gently else [*gentle, drifted, lambda _: None, *[lambda _: chance.choice(known)] * 4]
     )
@@ -105,7 +109,7 @@ def with_look_alikes(task: Labelled, rng: np.random.Generator) -> Labelled:
             is_text = len({*drawn}) > count / 2 and any(value and value[-1].isalpha() for value in drawn)
             garbled = [value and " ".join(chance.choices(junk, k=2 + len(value) // 4)) for value in drawn]
             values += drawn[:1] * count if is_shared else garbled if is_text else drawn
-        return _table(table, columns)
+        return with_values(table, columns)
 
     if task.b is not None:
         return replace(task, a=crowded(task.a), b=crowded(task.b)) if len(task.b) else task
@@ -114,7 +118,7 @@ def with_look_alikes(task: Labelled, rng: np.random.Generator) -> Labelled:
     )
 
 
-def _table(like: Table, columns: list[Values]) -> Table:
+def with_values(like: Table, columns: list[Values]) -> Table:
     return Table(
         like.name,
         pa.Table.from_arrays([pa.array(values, pa.string()) for values in columns], like.columns.column_names),

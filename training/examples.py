@@ -12,14 +12,16 @@ from numpy.typing import NDArray
 from erduck.matching.fast.compare import Comparer
 from erduck.matching.fast.workspace import Workspace
 from erduck.options import Options
+from erduck.pairs import Pairs
 from erduck.profiles import prepare
 from erduck.runtime import Run, running
-from erduck.tables import Floats, Pairs, Table
+from erduck.tables import Floats, Table
 from training.damage import degraded, with_derived_columns, with_look_alikes
 from training.invented import KINDS, invented
 from training.invented.shapes import SHAPES
 from training.reshaping import random_variant
 from training.tasks import Labelled
+from training.twins import with_near_twins
 
 _REAL_SHARE = 0.55  # of the training's attention
 _FAVOURED = {
@@ -27,8 +29,8 @@ _FAVOURED = {
     "firms": 4,
     "people": 3,
     "histories": 1.5,
-    "addresses": 2,
-    "catalogue": 2,
+    "addresses": 3,
+    "catalogue": 3.5,
     "works": 2,
     "namesakes": 1.5,
     "statements": 1.5,
@@ -42,7 +44,8 @@ _FRAGILE = (
     "histories",
 )  # damage would leave nothing to tell entities apart by
 _SIZES = ((3, 12), (12, 80), (80, 700), (700, 4000), (10_000, 120_000))  # rows of an invented task
-_SIZE_CHANCES = (0.4, 0.1, 0.445, 0.052, 0.003)
+_SIZE_CHANCES = (0.4, 0.1, 0.44, 0.056, 0.004)
+_TWIN_SIZES, _TWIN_WEIGHT = ((4, 12), (80, 500)), 1.3
 _IN_ANY_SCRIPT, _FIRST_IDEOGRAPH = ("households", "namesakes"), 0x3400
 _WHOLE_TASK_WEIGHT = 6
 _SAMPLE_PAIRS = 6_000  # fewer than a job takes, so that thousands of tasks fit in memory
@@ -52,10 +55,7 @@ class Example(NamedTuple):
     truth: Labelled  # without its rows
     space: Workspace
     weight: float  # beside the other examples of its family
-
-    @property
-    def is_real(self) -> bool:
-        return not self.truth.family.startswith("invented")
+    is_real: bool  # people decided its truth
 
     def matches(self, pairs: Pairs) -> Floats:
         """Whether each pair of records is a match: 1, 0, or a share if their rows differ."""
@@ -71,11 +71,18 @@ class Example(NamedTuple):
 
 def real_examples(task: Labelled, variants: int, seed: int) -> list[Example]:
     rng = np.random.default_rng([seed, zlib.crc32(task.name.encode())])
-    found = [_example(task, _WHOLE_TASK_WEIGHT)]
+    found = [_example(task, _WHOLE_TASK_WEIGHT, True)]
     for _ in range(variants):
         # A handful of real rows would have no near misses, and teach that whatever is alike matches.
-        found.append(_example(random_variant(task, _between(150, 4000, rng), rng), 1))
+        found.append(_example(random_variant(task, _between(150, 4000, rng), rng), 1, True))
     return [example for example in found if example]
+
+
+def twin_examples(task: Labelled, count: int, seed: int) -> list[Example]:
+    rng = np.random.default_rng([seed, zlib.crc32(task.name.encode()), 1])
+    sizes = (_between(*_TWIN_SIZES[int(rng.random() < 0.75)], rng) for _ in range(count))
+    tasks = (with_near_twins(task, rows, int(rng.integers(1 << 30))) for rows in sizes)
+    return [example for twins in tasks if twins and (example := _example(twins, _TWIN_WEIGHT))]
 
 
 def invented_examples(kind: str, count: int, seed: int) -> list[Example]:
@@ -122,13 +129,13 @@ def is_decidable(truth: Labelled, space: Workspace) -> bool:
     return not is_lost and (kind in _IN_ANY_SCRIPT or space.records.letters.max(initial=0) < _FIRST_IDEOGRAPH)
 
 
-def _example(truth: Labelled, weight: float) -> Example | None:
+def _example(truth: Labelled, weight: float, is_real: bool = False) -> Example | None:
     if not len(truth.a) or (truth.b is not None and not len(truth.b)):
         return None
     names = [name for table in (truth.a, truth.b) if table is not None for name in table.columns.column_names]
     options = Options(columns=names if truth.declared else None)
     with running(Run(threads=1)):
-        space = Workspace(prepare(truth.a, truth.b, options), options, _SAMPLE_PAIRS * (3 if weight > 1 else 1))
+        space = Workspace(prepare(truth.a, truth.b, options), options, _SAMPLE_PAIRS * (3 if weight > 2 else 1))
     if not len(space.sampled) or not is_decidable(truth, space):
         return None
     del space.stats  # thousands of these would fill the memory
@@ -137,4 +144,4 @@ def _example(truth: Labelled, weight: float) -> Example | None:
         space.comparer = Comparer(space.records, space.records)
     space.task = replace(space.task, values=space.task.values[:0])
     a, b = (None if table is None else Table("", table.columns.select([])) for table in (truth.a, truth.b))
-    return Example(replace(truth, a=a, b=b), space, weight)
+    return Example(replace(truth, a=a, b=b), space, weight, is_real)

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from erduck.arrays import join_texts
 from erduck.generators.world import World
+from erduck.pairs import Pairs
 from erduck.profiles import stack
-from erduck.tables import Pairs, Table
-from training.damage import degraded, with_derived_columns, with_look_alikes
+from erduck.tables import Table
+from training.damage import degraded, with_derived_columns, with_look_alikes, with_values
 from training.invented.attributes import noise_column
 from training.tasks import Labelled, from_entities
 
@@ -232,9 +233,7 @@ def _with_slips(table: Table, rng: Rng) -> Table:
         at = int(rng.integers(1, max(len(text), 2)))
         if text[at - 1 : at + 2].isalpha() and len(text) > 4:
             column[row] = text[:at] + text[at + 1 :]
-    return Table(
-        table.name, pa.Table.from_arrays([pa.array(c, pa.string()) for c in columns], table.columns.column_names)
-    )
+    return with_values(table, columns)
 
 
 def _rows(table: Table, rows: NDArray) -> Table:

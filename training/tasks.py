@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from erduck.clustering.graph import components, pair_keys
+from erduck.clustering.graph import components
+from erduck.pairs import Pairs, pair_keys
 from erduck.profiles import Task
-from erduck.tables import Flags, Ints, Pairs, Table
+from erduck.tables import Flags, Ints, Table
 
 _RELATED = ("autofj", "affiliations")  # families with one of these in their names count as one
 

@@ -124,8 +124,8 @@ def value(con: duckdb.DuckDBPyConnection, query: str) -> Any:
     return con.sql(query).fetchall()[0][0]
 
 
-def by_column_type(con: duckdb.DuckDBPyConnection, tables: list[str]) -> Model:
-    """Rewrite the tables to their cleaned shared columns, and compare and block by what those hold."""
+def comparable_columns(con: duckdb.DuckDBPyConnection, tables: list[str]) -> list[str]:
+    """Rewrite the tables to their shared columns, and return the most varied."""
     first, last = (con.table(table).columns for table in (tables[0], tables[-1]))
     shared = [(column, column) for column in first if column in last and column != "id"]
     if len(first) == len(last):
@@ -134,12 +134,17 @@ def by_column_type(con: duckdb.DuckDBPyConnection, tables: list[str]) -> Model:
         renamed = "".join(f', "{pair[side]}"::VARCHAR AS c{n}' for n, pair in enumerate(shared))
         con.sql(f"CREATE OR REPLACE TABLE {table} AS SELECT id{renamed} FROM {table}")
     con.sql("CREATE VIEW everyone AS " + " UNION ALL BY NAME ".join(f"FROM {table}" for table in tables))
-    rows = value(con, "SELECT count(*) FROM everyone")
     variety = {f"c{n}": value(con, f"SELECT count(DISTINCT c{n}) FROM everyone") for n in range(len(shared))}
     filled = [c for c in variety if all(value(con, f"SELECT count({c}) / count(*) FROM {t}") > 0.1 for t in tables)]
     columns = sorted((c for c in filled if variety[c] > 1), key=lambda c: -variety[c])[:6]
     if len(columns) < 2:
         sys.exit("Splink does not apply: it needs at least two comparable columns.")
+    return columns
+
+
+def by_column_type(con: duckdb.DuckDBPyConnection, tables: list[str]) -> Model:
+    """Clean the shared columns, and compare and block by what they hold."""
+    columns, rows = comparable_columns(con, tables), value(con, "SELECT count(*) FROM everyone")
 
     def derive(column: str, expression: str) -> None:
         for table in tables:
@@ -201,8 +206,7 @@ def choose(con: duckdb.DuckDBPyConnection, tables: list[str]) -> Model:
     return by_column_type(con, tables)
 
 
-def main(task: Path, out: Path) -> None:
-    con = duckdb.connect()
+def trained(con: duckdb.DuckDBPyConnection, task: Path) -> tuple[Linker, DuckDBAPI]:
     tables = [table for table in "ab" if (task / f"{table}.parquet").exists()]
     for table in tables:
         con.read_parquet(str(task / f"{table}.parquet")).create(table)
@@ -225,8 +229,14 @@ def main(task: Path, out: Path) -> None:
             linker.training.estimate_parameters_using_expectation_maximisation(
                 rule, estimate_without_term_frequencies=True, max_pairs=2e5, record_sample_proportion=0.05
             )
+    return linker, api
+
+
+def main(task: Path, out: Path) -> None:
+    con = duckdb.connect()
+    linker = trained(con, task)[0]
     pairs = linker.inference.predict(threshold_match_probability=LINK_THRESHOLD)
-    if len(tables) == 2:
+    if (task / "b.parquet").exists():
         query = f"""
             SELECT id_l AS a_id, id_r AS b_id FROM {pairs.physical_name}
             QUALIFY row_number() OVER (PARTITION BY id_l ORDER BY match_weight DESC, id_r) = 1

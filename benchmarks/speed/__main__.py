@@ -1,14 +1,16 @@
 """Prints a Markdown table for each speed benchmark. docs/speed.md gives the method."""
 
 import argparse
-import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import functions, growth, knn, people, startup, tasks
-from benchmarks.speed.measure import Bench, run
+from benchmarks.speed import functions, growth, indexes, knn, memory, people, startup, tasks
+from benchmarks.speed.measure import Bench, run, shell
 
-BENCHMARKS = {module.__name__.rpartition(".")[2]: module for module in (people, tasks, knn, startup, growth, functions)}
+BENCHMARKS = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (people, tasks, knn, startup, growth, functions, indexes, memory)
+}
 
 
 def main() -> None:
@@ -24,7 +26,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, help="keep generated inputs here for the next run")
     settings = vars(parser.parse_args())
     names = settings.pop("only")
-    run([sys.executable, Path(__file__).parents[2] / "examples" / "quickstart.py"])  # compiles the kernels
+    run(shell("--compile"))
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(**settings | {"work": settings["work"] or Path(scratch)})
         bench.work.mkdir(parents=True, exist_ok=True)

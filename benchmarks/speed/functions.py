@@ -29,6 +29,13 @@ _CALLS = {
     "er_estimate": "'a', 'b'",
     "er_golden": "'t', 'r_er_dedupe'",
     "er_report": "'a', 'b', {report}, overwrite := true",
+    "er_index": "'timed', 't', entities := true",
+    "er_lookup": "'b', 'timed'",
+    "er_index_remove": "'timed', 'some_rows'",
+    "er_index_add": "'timed', 'some_rows'",
+    "er_index_entities": "'timed'",
+    "er_indexes": "",
+    "er_index_drop": "'timed'",
     "er_similarity": f"'a', 'b', 'some_matches', model := {_MODEL}",
     "er_select": f"'a', 'b', model := {_MODEL}",
     "er_library_add": "'timed', 'a', 'b', 'matches'",
@@ -59,6 +66,7 @@ def table(bench: Bench) -> Iterator[Row]:
 def _setup(people: Path, rows: int) -> str:
     tables = {name: f"FROM {literal(people / f'{name}.parquet')}" for name in ("a", "b", "matches")} | {
         "some_matches": f"FROM matches LIMIT {rows // 10}",
+        "some_rows": f"FROM a LIMIT {rows // 10}",
         "t": f"FROM a UNION ALL SELECT * REPLACE (id + {rows} AS id) FROM b",
         "t_scores": f"SELECT a_id, b_id + {rows} AS b_id, 0.9 AS score FROM matches",
     }

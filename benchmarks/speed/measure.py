@@ -31,6 +31,7 @@ class Usage(NamedTuple):
     cpu: float
     peak_mb: float
     output: str
+    own_mb: float  # the peak without mapped files
 
     def cells(self) -> Row:
         return {"wall s": f"{self.wall:.2f}", "CPU s": f"{self.cpu:.2f}", "peak MB": f"{self.peak_mb:,.0f}"}
@@ -111,7 +112,9 @@ def run(command: Command, **environment: str) -> Usage:
         if status:
             raise CommandFailed(f"{' '.join(map(str, command))}\n{output.read()}")
         waited = after.children_user + after.children_system - before.children_user - before.children_system
-        return Usage(wall, max(waited, sum(sampler.cpu.values())), sampler.peak / 2**20, output.read())
+        return Usage(
+            wall, max(waited, sum(sampler.cpu.values())), sampler.peak / 2**20, output.read(), sampler.own / 2**20
+        )
 
 
 class _Sampler(threading.Thread):
@@ -120,7 +123,7 @@ class _Sampler(threading.Thread):
         self.root = root
         self.done = threading.Event()
         self.cpu: dict[int, float] = {}
-        self.peak = 0
+        self.peak = self.own = 0
 
     def run(self) -> None:
         members, samples = [self.root], 0
@@ -128,6 +131,8 @@ class _Sampler(threading.Thread):
             with suppress(psutil.Error):
                 if samples % 10 == 0:  # listing the children costs far more than a sample
                     members = [self.root, *self.root.children(recursive=True)]
-                self.peak = max(self.peak, sum(member.memory_info().rss for member in members))
+                memory = [member.memory_info() for member in members]
+                self.peak = max(self.peak, sum(used.rss for used in memory))
+                self.own = max(self.own, sum(used.rss - getattr(used, "shared", 0) for used in memory))
                 self.cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in members}
             samples += 1

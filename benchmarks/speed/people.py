@@ -10,7 +10,7 @@ from benchmarks.speed.measure import Bench, Row, literal, python_query, shell
 
 def table(bench: Bench) -> Iterator[Row]:
     folder = bench.people(bench.rows)
-    jobs = {f"link {bench.rows:,} x {bench.rows:,}": folder, f"dedupe {2 * bench.rows:,}": _stacked(folder, bench.rows)}
+    jobs = {f"link {bench.rows:,} x {bench.rows:,}": folder, f"dedupe {2 * bench.rows:,}": stacked(folder, bench.rows)}
     for job, task in jobs.items():
         tools = {"Splink": bench.rival("splink", task)} if "splink" in bench.rivals else {}
         tools |= {"erduck, Python": python_query(bench.job(task)), "erduck, shell": shell("-c", bench.job(task))}
@@ -27,17 +27,17 @@ def table(bench: Bench) -> Iterator[Row]:
             }
 
 
-def _stacked(folder: Path, rows: int) -> Path:
+def stacked(folder: Path, rows: int) -> Path:
     """The link task as a deduplication task."""
-    stacked = folder / "stacked"
-    stacked.mkdir(exist_ok=True)
+    both = folder / "stacked"
+    both.mkdir(exist_ok=True)
     a, b, matches = (literal(folder / f"{name}.parquet") for name in ("a", "b", "matches"))
     duckdb.execute(f"""
         COPY (FROM {a} UNION ALL SELECT * REPLACE (id + {rows} AS id) FROM {b})
-        TO {literal(stacked / "a.parquet")} (COMPRESSION zstd);
+        TO {literal(both / "a.parquet")} (COMPRESSION zstd);
         COPY (
             SELECT id, coalesce(a_id, id) AS cluster
             FROM range({2 * rows}) t(id) LEFT JOIN {matches} ON id = b_id + {rows}
-        ) TO {literal(stacked / "clusters.parquet")}
+        ) TO {literal(both / "clusters.parquet")}
     """)
-    return stacked
+    return both

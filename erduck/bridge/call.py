@@ -11,7 +11,8 @@ from erduck.bridge.inputs import Column, ListingInput, RecordsInput
 from erduck.bridge.parameters import ENGINE_OPTIONS, Listing, Option, Records, Sources, shown
 from erduck.errors import ErduckError
 from erduck.options import MOST_COLUMNS, Options
-from erduck.tables import Ints, Pairs, Table
+from erduck.pairs import Pairs, pair_keys
+from erduck.tables import Ints, Table
 
 
 class Call:
@@ -28,7 +29,8 @@ class Call:
         self.inputs: dict[str, RecordsInput | ListingInput] = {}
         for table, schema in zip(function.tables, schemas, strict=True):
             self._expect(table, schema)
-        if "columns" in self._values:
+        if any(isinstance(table, Sources) or getattr(table, "evidence", False) for table in function.tables):
+            self._values = {"columns": None, "exclude": None} | self._values
             self._choose_evidence()
 
     def __getitem__(self, name: str) -> Any:
@@ -62,19 +64,19 @@ class Call:
         """A listing's pairs as row numbers, sorted."""
         listing = self.listing(name)
         left, right = listing.rows_in(self.records(a), "a_id"), listing.rows_in(self.records(b), "b_id")
-        order = np.argsort(left.astype(np.int64) << 32 | right)
+        order = np.argsort(pair_keys(left, right))
         return Pairs(left[order], right[order])
 
-    def labels(self, a: str = "a", b: str = "b") -> pa.Table | None:
+    def labels(self, a: str = "a", b: str = "b", name: str = "labels") -> pa.Table | None:
         """What `pipeline.read_labels` takes."""
-        if self["labels"] is None:
+        if self[name] is None:
             return None
-        labels, columns = self.listing("labels"), {}
+        labels, columns = self.listing(name), {}
         for side, records in (("a", self.records(a)), ("b", self.records(b))):
-            records.require_ids("labels")
+            records.require_ids(name)
             columns[f"{side}_id"] = labels.texts[f"{side}_id"]
             columns[side] = _rows_or_null(records.find(labels.texts[f"{side}_id"]))
-        return pa.table({**columns, "is_match": labels.cast("is_match", pa.bool_())})
+        return pa.table({**columns, "is_match": labels.answers()})
 
     def previous(self, name: str) -> pa.Table | None:
         """What `pipeline.read_previous` takes."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 import weakref
 
 import duckdb
@@ -14,6 +15,7 @@ from erduck.bridge import interrupts
 from erduck.bridge.dispatch import Dispatcher
 from erduck.bridge.macros import script
 
+_LEAVING_SECONDS = 0.1  # in which an interrupted main thread leaves any call but a query
 _SCALAR_FUNCTIONS = {"__er_text": "VARCHAR", "__er_integer": "BIGINT", "__er_real": "DOUBLE"}
 
 
@@ -21,7 +23,7 @@ class Database:
     """Serves one database's scalar functions."""
 
     def __init__(self) -> None:
-        self.dispatcher = Dispatcher(poll_seconds=0.02)
+        self.dispatcher = Dispatcher(0.02, interrupts.main_thread_place)
         # A cursor per loaded connection, which closes with it, so that erduck never keeps a database open.
         self.cursors: dict[int, duckdb.DuckDBPyConnection] = {}
         self._lock = threading.Lock()
@@ -29,8 +31,10 @@ class Database:
 
     def _answer(self, *arguments: pa.ChunkedArray) -> pa.Array:
         if interrupts.was_interrupted():
+            time.sleep(_LEAVING_SECONDS)
+            place = interrupts.main_thread_place()
             for database in databases:
-                database.dispatcher.interrupt()
+                database.dispatcher.interrupt(place)
         if arguments[0][0].as_py() == "database":
             return to_arrow(np.array([databases.index(self)]))
         return self.dispatcher.answer([contiguous(argument) for argument in arguments], self._has_external_access)

@@ -4,7 +4,7 @@ import functools
 import importlib
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from erduck.bridge import functions
@@ -19,9 +19,33 @@ Result = Mapping[str, Any]
 Work = Callable[["Call"], Result]
 
 JOIN_OPTIONS = ("k", "q", "metric", "prep", "multiset", "index", "budget")
-DEEP_OPTIONS = ("model", "train_on", "base_model", "epochs", "max_pairs", "max_length", "adaptation", "device")
-MATCHER_OPTIONS = ("relation", "align", "exact", "kinds", *RULES, "matcher", "semantic", *JOIN_OPTIONS, *DEEP_OPTIONS)
+DEEP_OPTIONS = (
+    "model",
+    "train_on",
+    "base_model",
+    "epochs",
+    "max_pairs",
+    "max_length",
+    "adaptation",
+    "device",
+    "calibrate",
+)
+MATCHER_OPTIONS = (
+    "relation",
+    "align",
+    "exact",
+    "kinds",
+    *RULES,
+    "matcher",
+    "semantic",
+    "cluster",
+    *JOIN_OPTIONS,
+    *DEEP_OPTIONS,
+)
+DEDUPE_OPTIONS = tuple(name for name in MATCHER_OPTIONS if name not in ("relation", "align", "index"))
 
+NAME = Option("name", str, None, "Letters, digits and underscores, with dots or hyphens between them.", required=True)
+OVERWRITE = Option("overwrite", bool, False, "Replace a different one of the same name.")
 A = Records("a", "The first table.", id_option="a_id")
 B = Records("b", "The second table.", id_option="b_id")
 B_OR_A = Records("b", "The second table. Leave it out to work within a.", "b_id", required=False, otherwise="a")
@@ -47,6 +71,9 @@ class RowOf:
     table: str
 
 
+DROPPED_COLUMNS: dict[str, RowOf | str] = {"name": "VARCHAR", "dropped": "BOOLEAN"}
+
+
 @dataclass(frozen=True)
 class Function:
     name: str
@@ -57,6 +84,7 @@ class Function:
     # What Python hands to the macro: RowOf or a SQL type, by column. None of this for a function that is all SQL.
     returns: dict[str, RowOf | str] = field(default_factory=dict)
     work: Work | None = None
+    for_sources: "Function | None" = None  # the form that takes a list of tables, as er_resolve does
 
     @property
     def tables(self) -> list[Records | Listing | Sources]:
@@ -74,6 +102,19 @@ def table_function(
     def declare(work: Work) -> Work:
         family = work.__module__.rpartition(".")[2]
         _declared[name] = Function(name, about, example, _with_table_options(parameters), family, returns, work)
+        return work
+
+    return declare
+
+
+def for_sources(
+    name: str, parameters: Sequence[Parameter | str], returns: dict[str, RowOf | str]
+) -> Callable[[Work], Work]:
+    """Declare the form of a function that takes a list of tables."""
+
+    def declare(work: Work) -> Work:
+        form = replace(_declared[name], parameters=_with_table_options(parameters), returns=returns, work=work)
+        _declared[name] = replace(_declared[name], for_sources=form)
         return work
 
     return declare
@@ -103,6 +144,6 @@ def _with_table_options(parameters: Sequence[Parameter | str]) -> dict[str, Para
     has_sources = any(isinstance(parameter, Sources) for parameter in parameters)
     if has_sources:
         names += ["id", "ids"]
-    if has_sources or any(table.evidence for table in records):
+    if has_sources or any(table.evidence and table.chooses_columns for table in records):
         names += ["columns", "exclude"]
     return _by_name([*parameters, *names])

@@ -2,8 +2,11 @@
 
 import json
 import random
+import re
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import pyarrow as pa
 
@@ -12,6 +15,7 @@ from erduck.bridge.call import Call
 from erduck.bridge.declarations import declared
 from erduck.bridge.jobs import Job, describe
 from erduck.errors import ErduckError
+from erduck.runtime import Memory, Run, running
 
 _FORGET_AFTER_SECONDS = 3600
 
@@ -19,9 +23,11 @@ _FORGET_AFTER_SECONDS = 3600
 class Dispatcher:
     """The open jobs of one database. DuckDB calls it from many threads."""
 
-    def __init__(self, poll_seconds: float) -> None:
-        self._poll_seconds = poll_seconds
+    def __init__(self, poll_seconds: float, origin: Callable[[], object] = lambda: None) -> None:
+        """`origin` is noted when a job opens, and says whose Ctrl-C ends it."""
+        self._poll_seconds, self._origin = poll_seconds, origin
         self.jobs: dict[int, Job] = {}
+        self._kept: dict[int, dict[str, Any]] = defaultdict(dict)  # by connection
 
     def answer(self, arguments: Sequence[pa.Array], has_external_access: Callable[[], bool]) -> pa.Array:
         operation, first, *rest = arguments
@@ -39,11 +45,13 @@ class Dispatcher:
             case _:
                 return _reply(len(first), lambda: self._open(first, has_external_access()))
 
-    def interrupt(self) -> None:
-        for number in self.jobs.copy():
-            self._drop(number)
+    def interrupt(self, origin: object = None) -> None:
+        for number, job in self.jobs.copy().items():
+            if job.origin == hash(origin):
+                self._drop(number)
 
     def forget(self, connection: int) -> None:
+        self._kept.pop(connection, None)
         for number, job in self.jobs.copy().items():
             if job.query[0] == connection:
                 self._drop(number)
@@ -67,11 +75,14 @@ class Dispatcher:
                 "An erduck function cannot run once per row, as in a correlated subquery or a lateral join. Store its "
                 "result in a table, or name it in a MATERIALIZED CTE, and join to that."
             )
-        name, arguments, schemas, connection, query, threads = json.loads(requests[0].as_py())
+        name, arguments, schemas, connection, query, threads, limit, folder = json.loads(requests[0].as_py())
         self._drop_abandoned(connection, query)
         number = random.SystemRandom().getrandbits(62)  # so that a restarted worker never mistakes an older job
-        call = Call(declared()[name], arguments, schemas)
-        self.jobs[number] = Job(call, (connection, query), threads, external_access)
+        function = declared()[name]
+        memory = _memory(limit, folder) if external_access else None
+        with running(Run(threads, external_access, self._kept[connection], memory)) as run:
+            form = function.for_sources if function.for_sources and "tables" in arguments else function
+            self.jobs[number] = Job(Call(form, arguments, schemas), (connection, query), run, hash(self._origin()))
         return number
 
     def _drop_abandoned(self, connection: int, query: int) -> None:
@@ -85,7 +96,9 @@ class Dispatcher:
     def _job(self, number: int) -> Job:
         job = self.jobs.get(number)
         if job is None:
-            raise ErduckError("The query was interrupted, or erduck's worker was restarted. Run the query again.")
+            raise ErduckError(
+                "The query was interrupted, or erduck's worker stopped, perhaps for lack of memory. Run it again."
+            )
         job.touched = time.monotonic()
         return job
 
@@ -98,6 +111,12 @@ class Dispatcher:
     def _drop(self, number: int) -> None:
         if job := self.jobs.pop(number, None):
             job.close()
+
+
+def _memory(limit: str, folder: str) -> Memory | None:
+    """From DuckDB's own settings, such as '3.7 GiB'."""
+    size = re.fullmatch(r"([\d.]+) ([KMGTP])iB", limit)
+    return Memory(int(float(size[1]) * 1024 ** (1 + "KMGTP".index(size[2]))), folder) if size and folder else None
 
 
 def _reply(rows: int, operation: Callable[[], int | None]) -> pa.Array:

@@ -8,14 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from erduck.arrays import contiguous, to_arrow, to_flags, to_numpy
-from erduck.bridge.csv_files import check_header, is_csv
+from erduck.arrays import contiguous, text_array, to_arrow, to_flags, to_numpy
+from erduck.bridge.csv_files import CHECKED_ROWS, check_header, is_csv
 from erduck.bridge.ids import in_id_order, keys
 from erduck.bridge.inbox import Inbox
 from erduck.bridge.parameters import Listing, listed, shown
 from erduck.errors import ErduckError
 from erduck.runtime import parallel_map
+from erduck.spilling import spilled
 from erduck.tables import Ints, Table
+
+_ANSWERS = (["true", "yes", "y", "1"], ["false", "no", "n", "0"], ["unsure", "u", "?", "", None])
 
 
 class Column(NamedTuple):
@@ -62,7 +65,8 @@ class RecordsInput(Inbox):
         self.discard()
         self.slots = np.arange(self.count)
         if is_csv(self.name) and self.count:
-            check_header(self.name, [column.name for column in self.columns])
+            first_rows = zip(*(part[:CHECKED_ROWS].to_pylist() for part in self._csv_columns(ids, values)), strict=True)
+            check_header(self.name, [column.name for column in self.columns], [*map(list, first_rows)])
             if ids.null_count:  # a spreadsheet saves its empty rows as bare separators
                 self.slots = np.flatnonzero(np.any([to_flags(part.is_valid()) for part in (ids, *values.values())], 0))
                 ids = ids.take(to_arrow(self.slots))
@@ -74,12 +78,12 @@ class RecordsInput(Inbox):
         if repeated is not None:
             raise self._bad_id(f"the value {shown(ids[repeated].as_py())} more than once")
         if order is not None:
-            ids, self.slots = ids.take(to_arrow(order)), self.slots[order]
+            ids, self.slots = spilled(ids.take(to_arrow(order))), self.slots[order]
         is_moved = order is not None or len(ids) < self.count
         self.ids, self.count = keys(ids, id_type), len(ids)
 
         def in_order(column: Column) -> pa.Array:
-            return values.pop(column).take(to_arrow(self.slots)) if is_moved else values[column]
+            return spilled(values.pop(column).take(to_arrow(self.slots))) if is_moved else values[column]
 
         types = {column.name: column.type for column in values}
         arrays = parallel_map(in_order, list(values))
@@ -90,14 +94,22 @@ class RecordsInput(Inbox):
         types = {name: kind for name, kind in types.items() if name in compared}
         self.table = Table(self.name, columns.select(used), types, columns.select(others) if others else None, self.ids)
 
+    def _csv_columns(self, ids: pa.Array, values: dict[Column, pa.Array]) -> list[pa.Array]:
+        return [*values.values(), *([ids] if self.id_column and self.id_column not in values else [])]
+
     def find(self, ids: pa.Array | pa.ChunkedArray) -> Ints:
         """The row of each id, or -1."""
-        return to_numpy(pc.index_in(ids, value_set=self.ids))
+        rows = to_numpy(pc.index_in(ids, value_set=self.ids))
+        if (rows < 0).any():  # er_review's flat form may have put an apostrophe first
+            bare = pc.replace_substring_regex(ids, "^'", "")
+            rows = np.where(rows < 0, to_numpy(pc.index_in(bare, value_set=self.ids)), rows)
+        return rows
 
     def require_ids(self, option: str) -> None:
         if self.id_column is None:
+            needer = option if option.startswith("er_") else f"{option} :="
             raise ErduckError(
-                f"{option} := needs real ids, but the rows of '{self.name}' are only numbered, and numbers change when "
+                f"{needer} needs real ids, but the rows of '{self.name}' are only numbered, and numbers change when "
                 f"rows do. Name its id column with {self._id_option} := 'column'."
             )
 
@@ -129,14 +141,26 @@ class ListingInput(Inbox):
         self.slots = np.arange(self.count)
 
     def cast(self, column: str, kind: pa.DataType) -> pa.Array:
-        """A column as pa.bool_(), pa.int64() or pa.float64()."""
+        """A column as pa.int64() or pa.float64()."""
         try:
             return contiguous(self.texts[column].cast(kind))
         except pa.ArrowInvalid as error:
-            expected = {pa.bool_(): "true or false", pa.int64(): "whole numbers"}.get(kind, "numbers")
+            expected = "whole numbers" if kind == pa.int64() else "numbers"
             value = re.search(r"(?:string: '(.*)' as|value: (.*))", str(error))
             example = f", not {shown(value[1] or value[2])}" if value else ""
             raise ErduckError(f"The column {column} of '{self.name}' must hold {expected}{example}.") from error
+
+    def answers(self) -> pa.Array:
+        """The column is_match as people fill it in, with NULL for no answer."""
+        words = pc.utf8_lower(pc.utf8_trim_whitespace(self.texts["is_match"]))
+        yes, no, unsure = (to_flags(pc.is_in(words, text_array(own).cast(words.type))) for own in _ANSWERS)
+        for row in np.flatnonzero(~(yes | no | unsure)):
+            said = self.texts["is_match"][int(row)].as_py()
+            raise ErduckError(
+                f"The column is_match of '{self.name}' must hold true or false, not {shown(said)}. "
+                "It may also hold yes or no, Y or N, 1 or 0, unsure, or nothing."
+            )
+        return to_arrow(yes, unsure)
 
     def rows_in(self, records: RecordsInput, column: str) -> Ints:
         """The row that each id of a column names, which must exist."""

@@ -3,6 +3,7 @@
 import threading
 import time
 import traceback
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from erduck.bridge.declarations import Result, RowOf
 from erduck.bridge.progress import ProgressBar
 from erduck.errors import Cancelled, ErduckError
 from erduck.runtime import Run, running
+from erduck.spilling import spilling
 
 # Nothing tells a function that its query has ended, so the lack of polls must. Counting the watcher's own turns,
 # and not seconds, keeps a job alive while the whole process is suspended or starved.
@@ -21,12 +23,12 @@ _PATIENCE_TURNS, _TURN_SECONDS = 10, 0.05
 
 
 class Job:
-    def __init__(self, call: Call, query: tuple[int, int], threads: int, external_access: bool) -> None:
-        self.call, self.query = call, query
+    def __init__(self, call: Call, query: tuple[int, int], run: Run, origin: int) -> None:
+        self.call, self.query, self.origin = call, query, origin
         self.touched = time.monotonic()
         self.result: list[pa.Array] = []
         self.unread = 0
-        self._run = Run(threads, external_access)
+        self._run = run
         self._progress = ProgressBar(call.function.name)
         self._error: BaseException | None = None
         self._ended = threading.Event()
@@ -62,7 +64,7 @@ class Job:
         self._progress.clear()
 
     def _start_threads(self) -> None:
-        self._run = Run(self._run.threads, self._run.external_access)
+        self._run = replace(self._run, cancelled=threading.Event(), stage="", fraction=0.0)
         self._error, self._ended = None, threading.Event()
         threading.Thread(target=self._work, name="erduck-job", daemon=True).start()
         threading.Thread(target=self._watch, args=(self._run, self._ended), name="erduck-watch", daemon=True).start()
@@ -71,8 +73,8 @@ class Job:
         function = self.call.function
         assert function.work is not None
         try:
-            self._seal()
-            with running(self._run):
+            with running(self._run), spilling(sum(table.received_bytes for table in self.call.inputs.values())):
+                self._seal()
                 result = function.work(self.call)
             self.result = [self._column(result, name, kind) for name, kind in function.returns.items()]
             self.unread = len(self.result[0])
@@ -88,7 +90,7 @@ class Job:
         """Not to be cancelled half-way, as it consumes the chunks and the job may have to start again."""
         if not self._is_sealed:
             self._run.stage = "reading the tables"
-            with running(Run(self._run.threads)):
+            with running(replace(self._run, cancelled=threading.Event())):
                 for table in self.call.inputs.values():
                     table.seal()
             self._is_sealed = True
@@ -119,7 +121,7 @@ def describe(error: BaseException) -> str:
     elif isinstance(error, KeyboardInterrupt):
         message = "The query was interrupted."
     elif isinstance(error, MemoryError):
-        message = "erduck ran out of memory. Try fewer columns, a smaller k, or a part of the rows at a time."
+        message = "erduck ran out of memory, or of room in temp_directory. Try a lower memory_limit, or fewer columns."
     else:
         place = traceback.extract_tb(error.__traceback__)[-1]
         message = f"erduck failed unexpectedly: {type(error).__name__}: {error} ({place.filename}:{place.lineno})"

@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable
 
 from erduck.bridge.declarations import Function, RowOf, declared
-from erduck.bridge.parameters import Listing, Option, Records, Sources
+from erduck.bridge.parameters import Listing, Option, Parameter, Records, Sources
 from erduck.bridge.sql_text import SQL_FOLDER, literal
 from erduck.options import RULES
 
 _MACRO_START = re.compile(r"^(?=CREATE OR REPLACE TEMP MACRO )", re.MULTILINE)
 _MACRO_NAME = re.compile(r"CREATE OR REPLACE TEMP MACRO (\w+)")
+# DuckDB refuses a macro within itself, and its message shows only this name.
+_OPEN = '"__er: store a view over an erduck function in a table, or name it in a WITH clause"'
 _JOB = "(FROM __er_job)"
 
 
@@ -26,6 +28,9 @@ def _filled(text: str) -> str:
     function = declared().get(start[1]) if start else None
     if function is None:
         return text
+    if form := function.for_sources:  # the type of its first parameter tells the two forms apart
+        typed = _parameters(form).replace('"tables"', '"tables" VARCHAR[]', 1)
+        text = text.replace("$sources_parameters", typed).replace("$sources_job", _job(form))
     text = text.replace("$parameters", _parameters(function)).replace("$job", _job(function))
     return f"{text}\nCOMMENT ON MACRO TABLE {function.name} IS {literal(function.about)};\n"
 
@@ -45,10 +50,10 @@ def _job(function: Function) -> str:
 
     Each reads the one before it, and only that orders the calls. Parameters shadow columns, hence the qualified names.
     """
-    arguments = ", ".join(f"'{name}', \"{name}\"" for name in function.parameters)
+    arguments = ", ".join(f"'{name}', {_value(parameter)}" for name, parameter in function.parameters.items())
     schemas = ", ".join(_schema(function, table) for table in function.tables)
     steps = {
-        "job": f"FROM __er_open('{function.name}', json_object({arguments}), json_array({schemas}))",
+        "job": f"FROM {_OPEN}('{function.name}', json_object({arguments}), json_array({schemas}))",
         **{f"sent_{table.name}": _send(function, table) for table in function.tables},
         "result": _result(function),
     }
@@ -59,6 +64,12 @@ def _job(function: Function) -> str:
             *(f"__er_{table.name} AS NOT MATERIALIZED (FROM {_joinable(table)})" for table in function.tables),
         ]
     )
+
+
+def _value(parameter: Parameter) -> str:
+    """DuckDB takes a bare name as text only in the argument of a table function."""
+    name = f'"{parameter.name}"'
+    return f"(FROM repeat({name}::VARCHAR, 1))" if isinstance(parameter, Records | Listing) else name
 
 
 def _schema(function: Function, table: Records | Listing | Sources) -> str:
@@ -109,7 +120,7 @@ def _joinable(table: Records | Listing | Sources) -> str:
 
 
 def _record_arguments(function: Function, table: Records) -> str:
-    selection = _selection(function) if table.evidence else "'[]', NULL"
+    selection = "'[]', NULL" if not table.evidence else _selection(function) if table.chooses_columns else "NULL, NULL"
     return f'__er_name("{table.name}"), coalesce("{table.id_option}"::VARCHAR, "id"::VARCHAR), {selection}'
 
 

@@ -36,26 +36,26 @@ class Option:
     def checked(self, value: Any) -> Any:
         if value is None and not self.required:
             return self.default
+        if (taken := self._taken(value)) is None:
+            raise ErduckError(f"{self.name} must be {self.expected()}, not {shown(value)}.")
+        return taken
+
+    def _taken(self, value: Any) -> Any:
+        """The value as the engine reads it, or None if it is not of this kind."""
         kind = self._kinds()[0]
         if self.choices:
-            if isinstance(value, str) and value.lower() in self.choices:
-                return value.lower()
-        elif kind in (int, float):
-            if self._is_in_range(value) and (kind is float or value == int(value)):
-                return kind(value)
-        elif get_origin(kind) is list:
-            names = [value] if isinstance(value, str) else value
-            if isinstance(names, list) and all(isinstance(name, get_args(kind)[0]) for name in names):
-                return names
-        elif kind == dict[str, str]:
-            if isinstance(value, dict) and all(isinstance(name, str) for name in value.values()):
-                return value
-        elif kind == dict[str, float]:
-            if isinstance(value, dict) and all(self._is_in_range(number) for number in value.values()):
-                return value
-        elif isinstance(value, kind):
-            return value
-        raise ErduckError(f"{self.name} must be {self.expected()}, not {shown(value)}.")
+            return value.lower() if isinstance(value, str) and value.lower() in self.choices else None
+        if kind in (int, float):
+            return kind(value) if self._is_in_range(value) and (kind is float or value == int(value)) else None
+        if get_origin(kind) is list:
+            value = [value] if isinstance(value, str) else value
+            fits = isinstance(value, list) and all(isinstance(name, get_args(kind)[0]) for name in value)
+        elif get_origin(kind) is dict:
+            check = self._is_in_range if get_args(kind)[1] is float else lambda item: isinstance(item, str)
+            fits = isinstance(value, dict) and all(map(check, value.values()))
+        else:
+            fits = isinstance(value, kind)
+        return value if fits else None
 
     def _kinds(self) -> list[Any]:
         is_union = get_origin(self.kind) in (Union, UnionType)
@@ -89,6 +89,7 @@ class Records:
     required: bool = True
     otherwise: str | None = None
     evidence: bool = True  # False sends only the ids
+    chooses_columns: bool = True  # False sends all of them, as a stored index decides which are evidence
     takes = "a table's name"
 
 
@@ -127,6 +128,7 @@ TABLE_OPTIONS = {
         ),
         Option("a_id", str, None, "The id column of a, if it differs from b's."),
         Option("b_id", str, None, "The id column of b, if it differs from a's."),
+        Option("query_id", str, None, "The id column of queries, if it differs from t's."),
         Option("ids", list[str | None], None, "The id column of each table, in order; NULL for the usual one."),
         Option("exclude", list[str], None, "Columns to leave out of the evidence."),
     )

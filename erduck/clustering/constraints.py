@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.compiled import kernel, subroutine
+from erduck.pairs import Pairs
 from erduck.runtime import checkpoint
-from erduck.tables import Flags, Ints, Pairs
+from erduck.tables import Flags, Ints
 
 _STEP = 1 << 12  # joins between two checks for cancellation
 

@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from erduck.arrays import run_starts
 from erduck.clustering.agglomeration import ALWAYS, NEVER, agglomerate
-from erduck.clustering.graph import STEP, components, concatenate, distinct, lower_first, pair_keys, run_starts
+from erduck.clustering.graph import STEP, components
+from erduck.pairs import Labels, Pairs, Scored, best_of_each, concatenate, lower_first, pair_keys, pairs_of
 from erduck.runtime import checkpoint, in_chunks, parallel_map
-from erduck.tables import Flags, Floats, Ints, Labels, Pairs, Scored
+from erduck.tables import Flags, Floats, Ints
 
 EntityMethod = Literal["average", "components"]
 
@@ -30,7 +32,7 @@ def cluster_entities(
     # Most pairs are weak and lie between components. Dropping them first keeps the sort small.
     first = components(count, *scored.take(scored.score >= threshold).pairs)
     scored = _inside(first, scored, np.bincount(first)[first] > 1)
-    edges = distinct(Scored(*lower_first(scored.a, scored.b), scored.score).take(scored.a != scored.b))
+    edges = best_of_each(Scored(*lower_first(scored.a, scored.b), scored.score).take(scored.a != scored.b))
     first = group(count, edges, method, threshold, reach)
     return Entities(numbered(first), best_inside(first, edges))
 
@@ -109,7 +111,7 @@ def _weights(first: Ints, strong: Scored, reach: int | None) -> NDArray[np.float
 
 def _overrule(edges: Scored, labels: Labels) -> Scored:
     rules = Scored(*lower_first(labels.a, labels.b), np.where(labels.is_match, ALWAYS, NEVER).astype(np.float32))
-    rules = distinct(rules.take(rules.a != rules.b))
+    rules = best_of_each(rules.take(rules.a != rules.b))
     ruled = np.isin(edges.a, rules.a, kind="table")
     ruled[ruled] = np.isin(pair_keys(edges.a[ruled], edges.b[ruled]), pair_keys(rules.a, rules.b))
     return concatenate(rules, edges.take(~ruled))
@@ -129,6 +131,6 @@ def _inside(first: Ints, edges: Scored, wanted: Flags) -> Scored:
 def _batches(edges: Scored, first: Ints) -> list[Scored]:
     """Cut edges into batches of whole components."""
     keys = np.sort(pair_keys(first[edges.a], np.arange(len(edges.a))))  # quicker than an argsort
-    starts = run_starts(keys >> 32)
+    starts = run_starts(pairs_of(keys).a)
     cuts = [*starts[run_starts(starts // _BATCH)], len(keys)]
     return parallel_map(lambda cut: edges.take(keys[cut[0] : cut[1]].astype(np.int32)), pairwise(cuts))

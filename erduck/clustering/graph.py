@@ -1,52 +1,13 @@
-"""What the clustering methods share: pair keys, best edges and connected components."""
+"""What the clustering methods share: best edges and connected components."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from erduck.compiled import kernel, subroutine
 from erduck.runtime import checkpoint
-from erduck.tables import Flags, Ints, Offsets, Pairs, Scored
+from erduck.tables import Flags, Ints
 
 STEP = 1 << 20  # edges that a kernel takes between two checks for cancellation
-
-
-def pair_keys(a: NDArray[np.integer], b: NDArray[np.integer]) -> Offsets:
-    """One number per pair, which sorts as (a, b) does."""
-    return a.astype(np.int64) << 32 | b
-
-
-def pairs_of(keys: Offsets) -> Pairs:
-    return Pairs((keys >> 32).astype(np.int32), keys.astype(np.int32))
-
-
-def lower_first(a: Ints, b: Ints) -> Pairs:
-    return Pairs(np.minimum(a, b), np.maximum(a, b))
-
-
-def in_order(scored: Scored) -> Scored:
-    return scored.take(np.argsort(pair_keys(scored.a, scored.b)))
-
-
-def best_first(scored: Scored) -> Scored:
-    return scored.take(np.lexsort((scored.b, scored.a, -scored.score)))
-
-
-def run_starts(values: NDArray[np.integer]) -> Offsets:
-    """Where each run of equal values begins."""
-    begins = np.ones(len(values), np.bool_)
-    begins[1:] = values[1:] != values[:-1]
-    return np.flatnonzero(begins)
-
-
-def distinct(scored: Scored) -> Scored:
-    """Each pair once, with its best score, in order."""
-    scored = in_order(scored)
-    starts = run_starts(pair_keys(scored.a, scored.b))
-    return Scored(scored.a[starts], scored.b[starts], np.maximum.reduceat(scored.score, starts))
-
-
-def concatenate(*parts: Scored) -> Scored:
-    return Scored(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
 def span(nodes: Ints) -> int:

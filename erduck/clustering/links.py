@@ -4,10 +4,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from erduck.clustering.graph import STEP, best_edges, distinct, in_order, span
+from erduck.clustering.graph import STEP, best_edges, span
 from erduck.compiled import kernel
+from erduck.pairs import Scored, best_of_each, in_order
 from erduck.runtime import checkpoint
-from erduck.tables import Ints, Scored
+from erduck.tables import Ints
 
 LinkMethod = Literal["umc", "ec"]
 
@@ -23,7 +24,7 @@ class Allotment(NamedTuple):
 
 def cluster_links(scored: Scored, method: LinkMethod, threshold: float) -> Scored:
     """One-to-one links among the pairs that score at least `threshold`, in order."""
-    edges = distinct(scored.take(scored.score >= threshold))
+    edges = best_of_each(scored.take(scored.score >= threshold))
     a_copies, b_copies = np.ones(span(edges.a), np.int32), np.ones(span(edges.b), np.int32)
     return in_order(pair_off(edges, method, a_copies, b_copies).edges)
 

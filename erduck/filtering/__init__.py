@@ -1,5 +1,5 @@
-"""Finds the pairs worth scoring."""
+"""The inverted index, and the paper's join by it."""
 
-from erduck.filtering.join import join_candidates, join_rows, knn_join
+from erduck.filtering.join import knn_join
 
-__all__ = ["join_candidates", "join_rows", "knn_join"]
+__all__ = ["knn_join"]

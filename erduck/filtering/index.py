@@ -1,6 +1,7 @@
 """The inverted index and its nearest-neighbour search, which serve the paper's join and the fast matcher alike."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
@@ -9,12 +10,15 @@ from numpy.typing import NDArray
 
 from erduck.arrays import offsets_of
 from erduck.compiled import bit_length, int64, kernel, prefetch, subroutine
+from erduck.execution import map_batches
+from erduck.pairs import Scored
 from erduck.runtime import in_chunks, parallel_map
 from erduck.sorting import sort_in_place
-from erduck.tables import Floats, Ints, Offsets, Scored
+from erduck.tables import Floats, Ints, Offsets
 
 METRICS = ("cosine", "dice", "jaccard")
 _AHEAD = 24  # how many tokens ahead memory is requested; the index is far larger than the cache
+_LENGTHS = 34  # powers of two
 _WORK_PER_CHUNK = 4_000_000  # postings, so that a cancelled job stops soon
 
 
@@ -69,6 +73,13 @@ class _Scratch(NamedTuple):
     touched: Ints
     best_queries: NDArray[np.int64]  # best first: the similarity's order as bits, above the query's complement
     to_beat: Floats  # the order of the last of them
+    by_length: NDArray[np.int64]  # the postings of one query's tokens, by the power of two of their number
+
+    @classmethod
+    def of(cls, records: int, reverse: int) -> "_Scratch":
+        best_queries, to_beat = np.zeros((records, reverse), np.int64), np.zeros(records if reverse else 0, np.float32)
+        touched = np.empty(records + 1, np.int32)
+        return cls(np.zeros(records, np.float32), touched, best_queries, to_beat, np.zeros(_LENGTHS, np.int64))
 
 
 def build_index(*parts: Tokens) -> Index:
@@ -95,27 +106,25 @@ def search(index: Index, queries: Callable[[int, int], Tokens], count: int, sett
     budget = len(index.postings) + 1 if settings.budget is None else settings.budget
     always = k if settings.always is None else min(settings.always, k)
     limits = _Limits(k, METRICS.index(settings.metric), budget, settings.within, always, *map(float, settings[5:8]))
-    by_thread: dict[int, _Scratch] = {}
-
-    def chunk(start: int, stop: int) -> Scored:
-        if (scratch := by_thread.get(threading.get_ident())) is None:
-            scratch = by_thread[threading.get_ident()] = _Scratch(
-                np.zeros(records, np.float32),
-                np.empty(records + 1, np.int32),
-                np.zeros((records, settings.reverse), np.int64),
-                np.zeros(records if settings.reverse else 0, np.float32),
-            )
-        tokens, room = queries(start, stop), (stop - start) * k
-        exact: NDArray = np.empty(room, np.float64)  # so that equal similarities stay equal
-        found = Scored(np.empty(room, np.int32), np.empty(room, np.int32), exact)
-        spans = np.empty((int(tokens.starts[-1] - tokens.starts[0]), 2), np.uint32)
-        kept = _search(index, tokens, start, limits, spans, np.zeros(34, np.int64), scratch, found)
-        return Scored(found.a[:kept].copy(), found.b[:kept].copy(), found.score[:kept].astype(np.float32))
-
     size = int(np.clip(_WORK_PER_CHUNK // max(min(budget, 10 * records), k), 8, 4096))
-    parts = in_chunks(chunk, count, size)
+
+    def share(first: int, end: int) -> tuple[list[Scored], NDArray[np.int64]]:
+        by_thread: dict[int, _Scratch] = defaultdict(lambda: _Scratch.of(records, settings.reverse))
+
+        def chunk(start: int, stop: int) -> Scored:
+            tokens, room = queries(start, stop), (stop - start) * k
+            exact: NDArray = np.empty(room, np.float64)  # so that equal similarities stay equal
+            found = Scored(np.empty(room, np.int32), np.empty(room, np.int32), exact)
+            spans = np.empty((int(tokens.starts[-1] - tokens.starts[0]), 2), np.uint32)
+            kept = _search(index, tokens, start, limits, spans, by_thread[threading.get_ident()], found)
+            return Scored(found.a[:kept].copy(), found.b[:kept].copy(), found.score[:kept].astype(np.float32))
+
+        return in_chunks(chunk, end, size, first), np.hstack([scratch.best_queries for scratch in by_thread.values()])
+
+    shares, bests = zip(*map_batches(share, count, size), strict=True)
+    parts = [part for own in shares for part in own]
     if settings.reverse:
-        best = np.sort(np.hstack([scratch.best_queries for scratch in by_thread.values()]))[:, -settings.reverse :]
+        best = np.sort(bests[0] if len(bests) == 1 else np.hstack(bests))[:, -settings.reverse :]
         record, keys = np.nonzero(best)[0].astype(np.int32), best[best > 0]
         order = (keys >> 32).astype(np.int32).view(np.float32).astype(np.float64)
         similarity = cast(Any, _similarity).py_func(order, limits.metric).astype(np.float32)
@@ -165,94 +174,118 @@ def _first_from(postings: NDArray, low: int, high: int, token: int) -> int:
 
 @kernel
 def _search(
-    index: Index, queries: Tokens, first: int, limits: _Limits, spans: NDArray, by_length: NDArray, scratch: _Scratch,
-    result: Scored,
-) -> int:  # fmt: skip
-    buckets, shift, postings, sizes = index
-    starts, ids, weights, query_sizes = queries
-    k, metric, budget, within, always, close, least, discount = limits
-    overlaps, touched, best_queries, to_beat = scratch
-    a, b, score = result
-    beyond, base, count = len(buckets) - 2, starts[0], len(spans)
+    index: Index, queries: Tokens, first: int, limits: _Limits, spans: NDArray, scratch: _Scratch, result: Scored
+) -> int:
+    buckets, starts, base, count = index.starts, queries.starts, queries.starts[0], len(spans)
     for at in range(count):
-        prefetch(buckets, ids[base + min(at + _AHEAD, count - 1)] >> shift)
-        bucket = min(int64(ids[base + at]) >> shift, beyond)
+        prefetch(buckets, queries.ids[base + min(at + _AHEAD, count - 1)] >> index.shift)
+        bucket = min(int64(queries.ids[base + at]) >> index.shift, len(buckets) - 2)
         spans[at, 0], spans[at, 1] = buckets[bucket], buckets[bucket + 1]
     found = 0
     for query in range(len(starts) - 1):
-        # Lists are taken by the power of two of their length, which spares a sort.
-        begin, end, wanted = starts[query] - base, starts[query + 1] - base, 0
-        for at in range(begin, end):
-            prefetch(postings, spans[min(at + _AHEAD, count - 1), 0])
-            prefetch(postings, int64(spans[min(at + _AHEAD, count - 1), 1]) - 1)
-            low, high = _run_of(postings, int64(spans[at, 0]), int64(spans[at, 1]), int64(ids[base + at]))
-            spans[at, 0], spans[at, 1] = low, high if high - low > within else low
-            wanted += spans[at, 1] - spans[at, 0]
-        longest, spare = 33, budget
-        if wanted > budget:
-            for length in range(34):
-                by_length[length] = 0
-            for at in range(begin, end):
-                by_length[bit_length(spans[at, 1] - spans[at, 0])] += spans[at, 1] - spans[at, 0]
-            longest = 0
-            while by_length[longest] <= spare:
-                spare -= by_length[longest]
-                longest += 1
-        met, unread = 0, 0.0
-        for at in range(begin, end):
-            low, high = int64(spans[at, 0]), int64(spans[at, 1])
-            if low == high:
-                continue
-            weight = np.float32(weights[base + at] / (1 + discount * (high - low - 1 - within)))
-            length = bit_length(high - low)
-            if length == longest and (high - low <= spare or spare > budget // 2):
-                high = min(high, low + spare)
-                spare -= high - low
-            elif length >= longest:
-                unread += weights[base + at]
-                continue
-            for posting in range(low, high):
-                record = np.uint32(postings[np.uint64(posting)])
-                touched[np.uint64(met)] = record
-                met += overlaps[record] == 0
-                overlaps[record] += weight
-        kept, size = 0, np.float64(query_sizes[query])
-        read = 1 - unread / size
-        least_bar, close_bar = _order_of(least * read, metric), _order_of(close * read, metric)
-        bar = least_bar
-        for position in range(met):
-            record = np.uint32(touched[position])
-            overlap = np.float64(overlaps[record])
-            overlaps[record] = 0
-            if within and record == first + query:
-                continue
-            value = _order(overlap, size, np.float64(sizes[record]), metric)
-            if value < least_bar:
-                continue
-            if len(to_beat) and np.float32(value) >= to_beat[record]:
-                to_beat[record] = _offer(best_queries, int64(record), np.float32(value), first + query)
-            if value < bar:
-                continue
-            slot = found + kept
-            while slot > found and (score[slot - 1] < value or (score[slot - 1] == value and b[slot - 1] > record)):
-                if slot < found + k:
-                    score[slot], b[slot] = score[slot - 1], b[slot - 1]
-                slot -= 1
-            if slot < found + k:
-                score[slot], b[slot] = value, record
-                kept = min(kept + 1, k)
-            if kept >= always:
-                bar = max(bar, min(score[found + always - 1], close_bar))
-            if kept == k:
-                bar = max(bar, score[found + k - 1])
-        for rank in range(kept):
-            value = score[found]
-            if rank >= always and value < close_bar:
-                break
-            a[found] = first + query
-            score[found] = _similarity(value, metric)
-            found += 1
+        own = (starts[query] - base, starts[query + 1] - base)
+        longest, spare = _plan_reading(index, queries, own, limits, spans, scratch.by_length)
+        met, unread = _read_postings(index, queries, own, limits, spans, scratch, (longest, spare))
+        size = np.float64(queries.sizes[query])
+        found = _keep_nearest(index, limits, scratch, (first + query, size, 1 - unread / size), met, result, found)
     return found
+
+
+@subroutine
+def _plan_reading(
+    index: Index, queries: Tokens, own: tuple, limits: _Limits, spans: NDArray, by_length: NDArray
+) -> tuple:
+    """Lists are taken by the power of two of their length, which spares a sort.
+
+    Returns the first power that does not fit the budget, and the postings to spare for it.
+    """
+    wanted, last, base = 0, len(spans) - 1, queries.starts[0]
+    for at in range(own[0], own[1]):
+        prefetch(index.postings, spans[min(at + _AHEAD, last), 0])
+        prefetch(index.postings, int64(spans[min(at + _AHEAD, last), 1]) - 1)
+        low, high = _run_of(index.postings, int64(spans[at, 0]), int64(spans[at, 1]), int64(queries.ids[base + at]))
+        spans[at, 0], spans[at, 1] = low, high if high - low > limits.within else low
+        wanted += spans[at, 1] - spans[at, 0]
+    longest, spare = _LENGTHS - 1, limits.budget
+    if wanted > limits.budget:
+        for length in range(_LENGTHS):
+            by_length[length] = 0
+        for at in range(own[0], own[1]):
+            by_length[bit_length(spans[at, 1] - spans[at, 0])] += spans[at, 1] - spans[at, 0]
+        longest = 0
+        while by_length[longest] <= spare:
+            spare -= by_length[longest]
+            longest += 1
+    return longest, spare
+
+
+@subroutine
+def _read_postings(
+    index: Index, queries: Tokens, own: tuple, limits: _Limits, spans: NDArray, scratch: _Scratch, plan: tuple
+) -> tuple:
+    """Returns the number of records met, and the weight of the tokens that were not read."""
+    (longest, spare), met, unread, base = plan, 0, 0.0, queries.starts[0]
+    for at in range(own[0], own[1]):
+        low, high = int64(spans[at, 0]), int64(spans[at, 1])
+        if low == high:
+            continue
+        weight = np.float32(queries.weights[base + at] / (1 + limits.discount * (high - low - 1 - limits.within)))
+        length = bit_length(high - low)
+        if length == longest and (high - low <= spare or spare > limits.budget // 2):
+            high = min(high, low + spare)
+            spare -= high - low
+        elif length >= longest:
+            unread += queries.weights[base + at]
+            continue
+        for posting in range(low, high):
+            record = np.uint32(index.postings[np.uint64(posting)])
+            scratch.touched[np.uint64(met)] = record
+            met += scratch.overlaps[record] == 0
+            scratch.overlaps[record] += weight
+    return met, unread
+
+
+@subroutine
+def _keep_nearest(
+    index: Index, limits: _Limits, scratch: _Scratch, asker: tuple, met: int, result: Scored, found: int
+) -> int:
+    """`asker` is the query, its size, and the share of it that was read. Returns the number of pairs found so far."""
+    (query, size, read), (a, _, score), kept = asker, result, 0
+    least_bar, close_bar = _order_of(limits.least * read, limits.metric), _order_of(limits.close * read, limits.metric)
+    bar = least_bar
+    for position in range(met):
+        record = np.uint32(scratch.touched[position])
+        value = _order(np.float64(scratch.overlaps[record]), size, np.float64(index.sizes[record]), limits.metric)
+        scratch.overlaps[record] = 0
+        if value < least_bar or (limits.within and record == query):
+            continue
+        if len(scratch.to_beat) and np.float32(value) >= scratch.to_beat[record]:
+            scratch.to_beat[record] = _offer(scratch.best_queries, int64(record), np.float32(value), query)
+        if value >= bar:
+            kept = _insert(result, found, kept, limits.k, value, int64(record))
+            if kept >= limits.always:
+                bar = max(bar, min(score[found + limits.always - 1], close_bar))
+            if kept == limits.k:
+                bar = max(bar, score[found + kept - 1])
+    for rank in range(kept):
+        if rank >= limits.always and score[found] < close_bar:
+            break
+        a[found], score[found] = query, _similarity(score[found], limits.metric)
+        found += 1
+    return found
+
+
+@subroutine
+def _insert(result: Scored, first: int, kept: int, most: int, value: float, record: int) -> int:
+    """Enter a record among the `kept` that stand from `first` on, best first."""
+    (_, b, score), slot = result, first + kept
+    while slot > first and (score[slot - 1] < value or (score[slot - 1] == value and b[slot - 1] > record)):
+        if slot < first + most:
+            score[slot], b[slot] = score[slot - 1], b[slot - 1]
+        slot -= 1
+    if slot < first + most:
+        score[slot], b[slot] = value, record
+    return min(kept + 1, most)
 
 
 @subroutine

@@ -41,8 +41,8 @@ def qgram_tokens(texts: pa.Array, groups: Ints, q: int, multiset: bool) -> Token
         own = starts[start : stop + 1]
         slots = 4 << int(np.diff(own).max(initial=0)).bit_length()
         hashes, counts = np.empty(own[-1] - own[0], np.uint64), np.zeros(stop - start, np.int64)
-        seen, repeats = np.zeros(slots, np.uint64), np.zeros(slots, np.uint64)
-        return hashes[: _hash_qgrams(data, own, groups[start:stop], q, multiset, seen, repeats, hashes, counts)], counts
+        table = np.zeros((2, slots), np.uint64)
+        return hashes[: _hash_qgrams(data, own, groups[start:stop], q, multiset, table, hashes, counts)], counts
 
     hashes, counts = zip(*in_chunks(chunk, len(texts), 4096), strict=True)
     ids, _ = encode(pa.chunked_array([to_arrow(part) for part in hashes]))
@@ -52,10 +52,16 @@ def qgram_tokens(texts: pa.Array, groups: Ints, q: int, multiset: bool) -> Token
 
 @kernel
 def _hash_qgrams(
-    data: NDArray, starts: Offsets, groups: Ints, q: int, multiset: bool,
-    seen: NDArray, repeats: NDArray, hashes: NDArray, counts: NDArray,
-) -> int:  # fmt: skip
-    written = 0
+    data: NDArray,
+    starts: Offsets,
+    groups: Ints,
+    q: int,
+    multiset: bool,
+    table: NDArray,
+    hashes: NDArray,
+    counts: NDArray,
+) -> int:
+    seen, repeats, written = table[0], table[1], 0
     for record in range(len(starts) - 1):
         begin, end = starts[record], starts[record + 1]
         mask = 1

@@ -11,7 +11,8 @@ from erduck.generators.scripts import in_ideographs
 from erduck.generators.source import Entity, Row, Source
 from erduck.generators.works import Film, Publication
 from erduck.generators.world import World
-from erduck.tables import Ints, Pairs
+from erduck.pairs import Pairs
+from erduck.tables import Ints
 
 __all__ = ["DOMAINS", "dedupe_task", "in_ideographs", "link_task"]
 

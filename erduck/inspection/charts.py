@@ -1,86 +1,59 @@
-"""The report's charts, drawn by Vega-Lite into plain SVG so that the page needs no script."""
+"""The report's charts, as plain SVG so that the page needs no script."""
 
+import re
 from itertools import pairwise
-from typing import Any
+from xml.etree import ElementTree
 
+import leather
 import numpy as np
-import vl_convert
 from numpy.typing import NDArray
 
-from erduck.runtime import checkpoint
 from erduck.tables import Floats
 
-_MATCH, _OTHER, _INK = "#2563a8", "#b4bcc8", "#1f2933"
+_MATCH, _OTHER = "#2563a8", "#b4bcc8"
 _SIZE_BOUNDS = (1, 2, 3, 4, 5, 6, 11, 21, 51, 101, 1001)
-_STYLE = {
-    "font": "sans-serif",
-    "view": {"stroke": None},
-    "axis": {"gridColor": "#e9ecf0", "labelColor": "#52606d", "titleColor": "#52606d", "titleFontWeight": "normal"},
-}
+_WIDTH, _HEIGHT, _LABEL_LETTERS = 360, 230, 18
 
 
 def score_histogram(scores: Floats, threshold: float) -> str:
-    bounds = np.unique(np.append(np.linspace(0, 1, 21), threshold).astype(np.float32))
-    bins = [
-        {"from": low, "to": high, "pairs": count, "colour": _MATCH if np.float32(low) >= threshold else _OTHER}
-        for (low, high), count in zip(pairwise(bounds.tolist()), np.histogram(scores, bounds)[0].tolist(), strict=True)
-    ]
-    x = {
-        "type": "quantitative",
-        "scale": {"domain": [0, 1]},
-        "title": "score",
-        "axis": {"grid": False, "format": ".1f"},
-    }
-    bars = {
-        "data": {"values": bins},
-        "mark": {"type": "rect", "stroke": "white"},
-        "encoding": {
-            "x": {"field": "from", **x},
-            "x2": {"field": "to"},
-            "y": _count_axis("pairs", bins),
-            "y2": {"datum": 0},
-            "color": {"field": "colour", "scale": None},
-        },
-    }
-    label = {"text": f"threshold {threshold:g}", "y": -7, "color": _INK}
-    marks = [{"type": "rule", "strokeDash": [4, 3], "color": _INK}, {"type": "text", **label}]
-    line = [{"data": {"values": [{}]}, "mark": mark, "encoding": {"x": {"datum": threshold, **x}}} for mark in marks]
-    return _svg({"layer": [bars, *line]})
+    counts = np.histogram(scores, np.linspace(0, 1, 21, dtype=np.float32))[0].tolist()
+    names = [f"{tenths / 20:g}" for tenths in range(20)]
+    chart = _counts(names, counts, [float(name) >= threshold for name in names], "pairs")
+    chart.add_x_axis(ticks=names[::4], name=f"score, blue from the threshold {threshold:g}")
+    return _svg(chart)
 
 
 def weight_bars(weights: dict[str, float]) -> str:
-    encoding = {
-        "y": {"field": "column", "sort": None, "title": None, "axis": {"labelLimit": 110, "ticks": False}},
-        "x": {"field": "weight", "type": "quantitative", "title": "share of the evidence", "axis": {"format": "%"}},
-    }
-    bars = [{"column": column, "weight": weight} for column, weight in weights.items()]
-    return _svg({"data": {"values": bars}, "mark": {"type": "bar", "color": _MATCH}, "encoding": encoding})
+    names, chart = [re.sub(r"[\x00-\x1f]", " ", name)[:_LABEL_LETTERS] for name in weights], leather.Chart()
+    places = [str(number) for number in range(len(names))]
+    chart.add_bars([*zip(weights.values(), places, strict=True)][::-1], fill_color=_MATCH)
+    chart.add_x_scale(0, 1)
+    chart.add_x_axis([0, 0.25, 0.5, 0.75, 1], lambda share, *_: f"{share:.0%}", "share of the evidence")
+    chart.add_y_axis(tick_formatter=lambda place, *_: names[int(place)], ticks=places)
+    return _svg(chart, margin=7 * max(map(len, names)))
 
 
 def size_bars(sizes: NDArray[np.integer]) -> str:
-    counts = np.trim_zeros(np.histogram(sizes, [*_SIZE_BOUNDS, np.inf])[0], "b").tolist()
-    names = [f"{low}" if high == low + 1 else f"{low}–{high - 1}" for low, high in pairwise(_SIZE_BOUNDS)]
-    bars = [
-        {"rows": name, "clusters": count, "colour": _OTHER if name == "1" else _MATCH}
-        for name, count in zip([*names, "more"], counts, strict=False)
-    ]
-    encoding = {
-        "x": {"field": "rows", "sort": None, "title": "rows in the cluster", "axis": {"labelAngle": 0}},
-        "y": _count_axis("clusters", bars),
-        "color": {"field": "colour", "scale": None},
-    }
-    return _svg({"data": {"values": bars}, "mark": "bar", "encoding": encoding})
+    counts = np.trim_zeros(np.histogram(sizes, [*_SIZE_BOUNDS, np.inf])[0], "b").tolist() or [0]
+    names = [f"{low}" if high == low + 1 else f"{low}+" for low, high in pairwise((*_SIZE_BOUNDS, 0))][: len(counts)]
+    chart = _counts(names, counts, [name != "1" for name in names], "clusters")
+    chart.add_x_axis(name="rows in the cluster")
+    return _svg(chart)
 
 
-def _count_axis(field: str, bars: list[dict[str, Any]]) -> dict[str, Any]:
+def _counts(names: list[str], counts: list[int], is_match: list[bool], noun: str) -> leather.Chart:
     """Logarithmic, as the few doubtful pairs and large clusters matter most."""
-    most = max([1, *(bar[field] for bar in bars)])
-    ticks = [0, *(10**power for power in range(len(str(most))))]
-    scale = {"type": "symlog", "domain": [0, most]}
-    return {"field": field, "type": "quantitative", "scale": scale, "axis": {"values": ticks, "format": ",d"}}
+    chart, top = leather.Chart(), len(str(max(counts)))
+    heights = [float(1 + np.log10(count)) if count else 0.0 for count in counts]
+    chart.add_columns([*zip(names, heights, strict=True)], fill_color=lambda bar: _MATCH if is_match[bar.i] else _OTHER)
+    chart.add_y_scale(0, top + 1)
+    chart.add_y_axis([*range(top + 2)], lambda step, *_: f"{10 ** (step - 1):,}" if step else "0", noun)
+    return chart
 
 
-def _svg(chart: dict[str, Any]) -> str:
-    checkpoint()
-    size = {"width": 360, "height": 220, "autosize": {"type": "fit", "contains": "padding"}}
-    return vl_convert.vegalite_to_svg({**chart, **size, "config": _STYLE}, allowed_base_urls=[])
+def _svg(chart: leather.Chart, margin: int = 40) -> str:
+    """leather leaves room for its own labels, and `margin` is the room for ours."""
+    size = {"width": str(_WIDTH), "height": str(_HEIGHT), "viewBox": f"{-margin} 0 {_WIDTH} {_HEIGHT}"}
+    root = ElementTree.Element("svg", size)
+    root.append(chart.to_svg_group(_WIDTH - margin, _HEIGHT))
+    return ElementTree.tostring(root, "unicode")

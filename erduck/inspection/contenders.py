@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from erduck.clustering.graph import best_edges, concatenate, in_order
+from erduck.clustering.graph import best_edges
 from erduck.matching.protocol import Matcher
+from erduck.pairs import Scored, concatenate, in_order
 from erduck.pipeline.copies import Members
 from erduck.pipeline.entities import copy_scores
 from erduck.profiles import Task
-from erduck.tables import Scored
 
 
 def contenders(task: Task, matcher: Matcher) -> Scored:

@@ -15,11 +15,11 @@ class Piece(NamedTuple):
 
 def marked_differences(a: str | None, b: str | None) -> tuple[list[Piece], list[Piece]]:
     """Each value in pieces. Words are compared without regard to case or order, and similar ones letter by letter."""
-    a, b = _shortened(a or ""), _shortened(b or "")
+    a, b = shortened(a or ""), shortened(b or "")
     return _pieces(a, b), _pieces(b, a)
 
 
-def _shortened(value: str) -> str:
+def shortened(value: str) -> str:
     return value if len(value) <= _MOST_CHARACTERS else value[:_MOST_CHARACTERS] + "…"
 
 

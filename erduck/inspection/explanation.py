@@ -1,24 +1,25 @@
 """Why a pair has its score, and which columns counted."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
 from erduck.arrays import take, text_array
 from erduck.errors import ErduckError
+from erduck.indexes.lookup import LookUp
 from erduck.inspection.values import field_values
-from erduck.matching.protocol import Explains, Matcher
+from erduck.matching.protocol import Explanation, Matcher
 from erduck.options import Options
+from erduck.pairs import Labels, Pairs, pair_keys, pairs_of
 from erduck.pipeline import fit
 from erduck.pipeline.labels import labelled_as
-from erduck.pipeline.learning import TaughtMatcher
 from erduck.pipeline.rules import row_pairs, settling_rule
 from erduck.pipeline.scores import comparable_records, score_rows
 from erduck.profiles import Task
 from erduck.profiles.task import Rule
 from erduck.runtime import stage
-from erduck.tables import Floats, Ints, Labels, Pairs, Scored, Table
+from erduck.tables import Floats, Ints, Table
 
 MOST_TERMS = 50_000_000
 # What moves a score besides the fields. The last three settle it, as a rule does, so their effect is infinite.
@@ -55,7 +56,34 @@ def explain(a: Table, b: Table | None, pairs: Pairs, options: Options, labels: L
             f"Only the fast matcher's scores can be split by column; '{options.matcher}' judges a pair as a whole. "
             "Leave matcher := out."
         )
-    task, matcher = fit(a, b, options, labels)
+    return _terms(a, b, *fit(a, b, options, labels, may_reuse=True), pairs, labels)
+
+
+def explain_look_up(search: LookUp, pairs: Pairs) -> tuple[Terms, pa.Array]:
+    """For pairs of a query's row and a stored one. Returns also each term's stored id."""
+    rows, places = np.unique(pairs.b, return_inverse=True)
+    stored, own = search.index.table(rows), pairs_of(np.sort(pair_keys(pairs.a, places)))
+    task = search.task_with(stored)
+    records = np.full(task.b_count + 1, -1, np.int32)
+    records[task.b_records] = search.batch.records_of(rows)
+    terms = _terms(search.batch.table, stored, task, cast(Matcher, _LookedUp(search, records)), own, None)
+    return terms, take(stored.ids, terms.b)
+
+
+class _LookedUp:
+    """As much of a matcher as explaining needs. `records` are the index's own numbers for the task's second side."""
+
+    def __init__(self, search: LookUp, records: Ints) -> None:
+        self._search, self._records, self.explainer = search, records, self
+
+    def score(self, pairs: Pairs) -> Floats:
+        return self._search.score(Pairs(pairs.a, self._records[pairs.b]))
+
+    def explain(self, pairs: Pairs) -> Explanation:
+        return self._search.explain(Pairs(pairs.a, self._records[pairs.b]))
+
+
+def _terms(a: Table, b: Table | None, task: Task, matcher: Matcher, pairs: Pairs, labels: Labels | None) -> Terms:
     stage("explaining")
     names = [*(field.name for field in task.fields), *_OTHER_TERMS, *(f"({rule.option})" for rule in task.rules)]
     if len(pairs.a) * len(names) > MOST_TERMS:
@@ -94,13 +122,11 @@ def _effects(task: Task, matcher: Matcher, pairs: Pairs, labels: Labels | None) 
     comparable, records = comparable_records(task, pairs)
     effect[:, :count] = 0
     if comparable.any():
-        base = _untaught(matcher)
-        assert isinstance(base, Explains)
-        found = base.explain(records)
+        assert matcher.explainer
+        found = matcher.explainer.explain(records)
         similarity[comparable, :count], effect[comparable, :count] = found.similarity, found.effect
         baseline[comparable], rivals[comparable] = found.baseline, found.competitors
-        if isinstance(matcher, TaughtMatcher):
-            learned[comparable] = matcher.correction(Scored(*records, base.score(records)))
+        learned[comparable] = np.nan if found.learned is None else found.learned
     if labels is not None:
         label[labelled_as(True, pairs, labels, task.within)] = np.inf
         label[labelled_as(False, pairs, labels, task.within)] = -np.inf
@@ -113,14 +139,9 @@ def _effects(task: Task, matcher: Matcher, pairs: Pairs, labels: Labels | None) 
     return similarity, effect
 
 
-def _untaught(matcher: Matcher) -> Matcher:
-    return matcher.base if isinstance(matcher, TaughtMatcher) else matcher
-
-
 def column_uses(task: Task, matcher: Matcher) -> list[ColumnUse]:
     """The fields, the weightiest first, then the ignored columns. Only the fast matcher has weights."""
-    base = _untaught(matcher)
-    weights = base.field_weights().tolist() if isinstance(base, Explains) else [None] * len(task.fields)
+    weights = matcher.explainer.field_weights().tolist() if matcher.explainer else [None] * len(task.fields)
     uses = [
         ColumnUse(
             field.name, ", ".join(field.a_columns) or None, ", ".join(field.b_columns) or None, field.kind, weight

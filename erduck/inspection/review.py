@@ -3,23 +3,29 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.clustering.graph import components, lower_first, pair_keys
+from erduck.arrays import logit, sigmoid
+from erduck.clustering.graph import components
+from erduck.inspection.audit import Strata
 from erduck.inspection.contenders import contenders
 from erduck.matching.protocol import Matcher
 from erduck.options import Options
+from erduck.pairs import Labels, Scored, lower_first, pair_keys
+from erduck.pipeline import find_entities
+from erduck.pipeline.labels import record_labels
 from erduck.pipeline.learning import TaughtMatcher, by_weight
-from erduck.pipeline.scores import comparable_records
+from erduck.pipeline.scores import comparable_records, score_rows
 from erduck.profiles import Task
 from erduck.runtime import checkpoint, stage
-from erduck.tables import Flags, Labels, Scored
+from erduck.tables import Flags
 
 _SHORTLIST = 600
+_REACH, _STAKES_POWER = 0.4, 0.5
 _MOST_PLANNED = 200  # later picks would rest on too many answers that are not in yet
 
 
 def review(task: Task, matcher: Matcher, options: Options, count: int, labels: Labels | None = None) -> Scored:
     """Up to `count` open pairs, the most instructive first."""
-    taught = matcher.credulous() if isinstance(matcher, TaughtMatcher) else TaughtMatcher(task, matcher, options, None)
+    taught = TaughtMatcher(task, matcher.untaught, options, record_labels(task, labels)).credulous()
     pairs = contenders(task, taught)
     stage("choosing pairs")
     if labels is not None:
@@ -27,19 +33,33 @@ def review(task: Task, matcher: Matcher, options: Options, count: int, labels: L
     if not len(pairs.a):
         return pairs
     pairs = pairs.take(np.argsort(pairs.score, kind="stable"))
-    # Doubt peaks at the threshold, where an answer can change the result.
-    above, below = pairs.score * (1 - options.threshold) + 1e-9, (1 - pairs.score) * options.threshold + 1e-9
-    doubt = (above * below / (above + below) ** 2).astype(np.float64)
-    weights = doubt**2
-    if task.within:  # a pair of records stands for all the pairs of their copies
-        copies = np.bincount(task.a_records + 1)[task.a_records + 1]
-        weights *= np.sqrt(copies[pairs.a] * copies[pairs.b])
+    # Doubt peaks at the threshold. It reaches further while the labels leave open how high the scores should be.
+    from_threshold = logit(pairs.score) - logit(np.array(options.threshold))
+    chances = sigmoid(from_threshold / np.sqrt(1 + _REACH * taught.level_variance()))
+    doubt = chances * (1 - chances) + 1e-9
+    stakes = _stakes(task, taught, options, labels, pairs) ** _STAKES_POWER
+    weights = doubt**2 * stakes
     shortlist = by_weight(weights, _SHORTLIST)
     uncertainty = taught.uncertainty(comparable_records(task, pairs.take(shortlist).pairs)[1])
     planned = shortlist[_most_instructive(uncertainty, doubt[shortlist], min(count, _MOST_PLANNED, len(shortlist)))]
     doubt[planned] = np.inf
     others = np.argsort(-doubt, kind="stable")[len(planned) : count] if count > len(planned) else planned[:0]
     return pairs.take(np.concatenate([planned, others]))
+
+
+def audit_sample(task: Task, matcher: Matcher, options: Options, count: int, labels: Labels | None = None) -> Scored:
+    pairs = Strata(task, matcher, options, labels).sample(count)
+    return Scored(*pairs, score_rows(task, matcher, pairs, labels))
+
+
+def _stakes(task: Task, matcher: Matcher, options: Options, labels: Labels | None, pairs: Scored) -> NDArray:
+    """The pairs of rows that each pair stands for: its share of those within its entity, or between its two."""
+    if not task.within:
+        return np.ones(len(pairs.a))
+    entity = find_entities(task, matcher, options, labels).entity_id.astype(np.int32)
+    sizes, (x, y) = np.bincount(entity).astype(np.float64), lower_first(entity[pairs.a], entity[pairs.b])
+    _, block, counts = np.unique(pair_keys(x, y), return_inverse=True, return_counts=True)
+    return np.where(x == y, sizes[x] * (sizes[x] - 1) / 2, sizes[x] * sizes[y]) / counts[block]
 
 
 def _most_instructive(uncertainty: NDArray, doubt: NDArray, count: int) -> list[int]:

@@ -1,5 +1,6 @@
 """The matchers, which give each pair of records its probability of being a match."""
 
+from erduck.matching.joined import JoinedMatcher
 from erduck.matching.protocol import Matcher
 from erduck.options import Options
 from erduck.profiles import Task
@@ -15,9 +16,13 @@ def open_matcher(task: Task, options: Options) -> Matcher:
             notify(f"the fast matcher has its own tokens, and ignores {' and '.join(unused)}")
         return FastMatcher(task, options)
     if options.matcher == "zeroer":
-        from erduck.matching.zeroer import open_zeroer
+        from erduck.matching.zeroer import ZeroER
 
-        return open_zeroer(task, options)
-    from erduck.matching.deep import open_deep
+        base: JoinedMatcher = ZeroER(task, options)
+    else:
+        from erduck.matching.deep import open_deep
 
-    return open_deep(task, options)
+        base = open_deep(task, options)
+    from erduck.matching.calibrated import CalibratedMatcher
+
+    return CalibratedMatcher(base, options) if options.calibrate and len(base.joined.a) else base

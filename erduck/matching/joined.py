@@ -2,15 +2,27 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from erduck.arrays import sigmoid
 from erduck.clustering.graph import best_edges
-from erduck.filtering import join_candidates
+from erduck.filtering import knn_join
 from erduck.matching.relation import Sign, infer_relation
 from erduck.options import Options, Relation
+from erduck.pairs import Pairs, Scored, unordered
 from erduck.profiles import Task
-from erduck.tables import Flags, Floats, Pairs, Scored
+from erduck.tables import Flags, Floats
+
+
+def join_candidates(task: Task, options: Options) -> Pairs:
+    """The join over a task's records. Within one table each pair is listed once, with a < b."""
+    b = None if task.within else task.texts("b")
+    if not task.fields:
+        return Pairs(np.empty(0, np.int32), np.empty(0, np.int32))
+    found, _ = knn_join(task.texts("a"), b, options, (task.a_groups, task.b_groups))
+    return unordered(found.pairs) if task.within else found.pairs
 
 
 def mutually_best(pairs: Pairs, scores: np.ndarray) -> Flags:
@@ -18,12 +30,21 @@ def mutually_best(pairs: Pairs, scores: np.ndarray) -> Flags:
 
 
 class JoinedMatcher(ABC):
+    explainer = None
+
     def __init__(self, task: Task, options: Options) -> None:
         self.task, self.options, self.reach = task, options, options.k or 5
         self.joined = join_candidates(task, options)
 
+    @property
+    def untaught(self) -> Self:
+        return self
+
     @abstractmethod
-    def score(self, pairs: Pairs) -> Floats: ...
+    def logits(self, pairs: Pairs) -> Floats: ...
+
+    def score(self, pairs: Pairs) -> Floats:
+        return sigmoid(self.logits(pairs))
 
     def candidates(self) -> Scored:
         return self._scored

@@ -1,10 +1,11 @@
 """What the pipeline asks of every matcher."""
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol
 
 from erduck.options import Relation
+from erduck.pairs import Pairs, Scored
 from erduck.profiles import Task
-from erduck.tables import Floats, Pairs, Scored
+from erduck.tables import Floats
 
 
 class Explanation(NamedTuple):
@@ -14,6 +15,7 @@ class Explanation(NamedTuple):
     effect: Floats
     baseline: Floats
     competitors: Floats
+    learned: Floats | None = None  # from labels
 
 
 class Matcher(Protocol):
@@ -21,6 +23,14 @@ class Matcher(Protocol):
 
     task: Task  # as the matcher took it, which may be with fewer fields and records than it was given
     reach: int  # the pairs per record that its candidates can be trusted to hold within a large cluster
+
+    @property
+    def untaught(self) -> "Matcher":
+        """Without what labels taught it."""
+
+    @property
+    def explainer(self) -> "Explains | None":
+        """None if it judges a pair only as a whole."""
 
     def candidates(self) -> Scored:
         """The pairs worth scoring, each once, with its probability of being a match."""
@@ -32,7 +42,6 @@ class Matcher(Protocol):
         """The relation in the options, or for 'auto' the one that the data shows."""
 
 
-@runtime_checkable
 class Explains(Protocol):
     """A matcher whose scores can be split by field."""
 

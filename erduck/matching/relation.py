@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from erduck.options import Relation
+from erduck.pairs import Scored
 from erduck.profiles import Task
-from erduck.tables import Floats, Ints, Scored
+from erduck.tables import Floats, Ints
 
 
 class Sign(NamedTuple):

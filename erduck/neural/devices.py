@@ -14,18 +14,38 @@ from erduck.errors import ErduckError
 from erduck.runtime import checkpoint, current
 
 Result = TypeVar("Result")
+Module = TypeVar("Module", bound=nn.Module)
+
+_TOO_LITTLE_MEMORY = (
+    "The device has too little memory for this model. Choose a smaller model, a lower max_length, or device := 'cpu'."
+)
 
 # torch's thread count and random state belong to the process, so jobs take turns.
 _turn = threading.RLock()
 
 
 def choose_device(name: str) -> torch.device:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    is_present: dict[str, Callable[[], bool]] = {
+        "cuda": torch.cuda.is_available,
+        "mps": torch.backends.mps.is_available,
+        "cpu": lambda: True,
+    }
     if name == "auto":
-        name = next(device for device, found in present.items() if found)
-    if not present[name]:
+        name = next(device for device, asked in is_present.items() if asked())
+    if not is_present[name]():
         raise ErduckError(f"device := {name!r} was asked for, but torch finds no such device. Use device := 'auto'.")
     return torch.device(name)
+
+
+def moved(model: Module, device: torch.device | str) -> Module:
+    try:
+        return model.to(device)
+    except RuntimeError as error:
+        raise (ErduckError(_TOO_LITTLE_MEMORY) if _is_out_of_memory(error) else error) from None
+
+
+def _is_out_of_memory(error: RuntimeError) -> bool:
+    return "out of memory" in str(error)  # MPS has no class of its own for this
 
 
 def half_precision(device: torch.device) -> torch.dtype | None:
@@ -42,7 +62,7 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 
 
 @contextmanager
-def using_torch(threads: int | None = None) -> Iterator[None]:
+def using_torch(device: torch.device | None = None, threads: int | None = None) -> Iterator[None]:
     """Run torch from a fixed seed on the job's threads, and leave the user's own seed and threads as they were."""
     while not _turn.acquire(timeout=0.1):
         checkpoint()
@@ -51,8 +71,13 @@ def using_torch(threads: int | None = None) -> Iterator[None]:
     os.environ["TOKENIZERS_PARALLELISM"] = str(current().threads >= (os.cpu_count() or 1)).lower()
     try:
         torch.set_num_threads(threads or current().threads)
-        with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
-            torch.manual_seed(0)
+        on_cuda = device is not None and device.type == "cuda"  # else CUDA must not be started
+        with torch.random.fork_rng(devices=[torch.cuda.current_device()] if on_cuda else [], device_type="cuda"):
+            torch.default_generator.manual_seed(0)
+            if on_cuda:
+                torch.cuda.manual_seed(0)
+            elif device is not None and device.type == "mps":
+                torch.mps.manual_seed(0)
             yield
     finally:
         torch.set_num_threads(before)
@@ -79,11 +104,8 @@ class Splitter:
             try:
                 return work(np.array_split(batch, min(self.parts, len(batch))))
             except RuntimeError as error:
-                if "out of memory" not in str(error):  # MPS has no class of its own for this
+                if not _is_out_of_memory(error):
                     raise
                 if self.parts >= len(batch):
-                    raise ErduckError(
-                        "The device has too little memory for this model. "
-                        "Choose a smaller model, a lower max_length, or device := 'cpu'."
-                    ) from None
+                    raise ErduckError(_TOO_LITTLE_MEMORY) from None
             self.parts *= 2

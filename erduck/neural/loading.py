@@ -1,6 +1,7 @@
 """Loading a pretrained model by its hub name or folder."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 import transformers
@@ -12,13 +13,17 @@ from erduck.store import first_line
 Model = TypeVar("Model")
 
 
-def load_pretrained(name: str, option: str, load: Callable[[], Model]) -> Model:
+def load_pretrained(name: str, option: str, load: Callable[[bool], Model]) -> Model:
+    """`load` takes whether to stay offline. A model that is already downloaded never waits for the hub."""
+
     def attempt() -> Model:
         # Loading reports would fill standard error with warnings about heads that are replaced on purpose.
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
+        with suppress(Exception):
+            return load(True)
         try:
-            return load()
+            return load(False)
         except Exception as error:  # the hub client, safetensors and tokenizers share no base class
             raise ErduckError(
                 f"The model {name!r} cannot be loaded ({first_line(error)}). Check the name and the connection to the "

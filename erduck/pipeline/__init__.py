@@ -2,7 +2,7 @@
 
 from erduck.pipeline.entities import find_entities
 from erduck.pipeline.identity import Previous, read_previous
-from erduck.pipeline.jobs import dedupe, fit, link, resolve, score
+from erduck.pipeline.jobs import dedupe, fit, join_rows, link, resolve, score
 from erduck.pipeline.labels import read_labels
 from erduck.pipeline.links import find_links
 
@@ -12,6 +12,7 @@ __all__ = [
     "find_entities",
     "find_links",
     "fit",
+    "join_rows",
     "link",
     "read_labels",
     "read_previous",

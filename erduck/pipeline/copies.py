@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.arrays import spread
-from erduck.clustering.graph import pair_keys
 from erduck.errors import ErduckError
+from erduck.pairs import Scored, pair_keys
 from erduck.profiles.preparation import distinct_rows
 from erduck.runtime import checkpoint
-from erduck.tables import Flags, Ints, Offsets, Scored
+from erduck.tables import Flags, Ints, Offsets
 
 MAX_PAIRS = 50_000_000  # that identical rows may add to a result
 

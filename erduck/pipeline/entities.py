@@ -4,10 +4,11 @@ import numpy as np
 
 from erduck.clustering.constraints import Clusters
 from erduck.clustering.entities import Entities, EntityMethod, best_inside, group, numbered
-from erduck.clustering.graph import best_first, components, concatenate, lower_first
+from erduck.clustering.graph import components
 from erduck.errors import ErduckError
 from erduck.matching.protocol import Matcher
 from erduck.options import Options
+from erduck.pairs import Labels, Pairs, Scored, best_first, concatenate, lower_first
 from erduck.pipeline.copies import Units, expand, marked
 from erduck.pipeline.identity import Previous, favour_previous
 from erduck.pipeline.labels import contradicted
@@ -15,7 +16,7 @@ from erduck.pipeline.rules import alike_under_rules, joining_codes, ruled_as, se
 from erduck.profiles import Task
 from erduck.profiles.preparation import distinct_rows
 from erduck.runtime import stage
-from erduck.tables import Flags, Floats, Ints, Labels, Pairs, Scored
+from erduck.tables import Flags, Floats, Ints
 
 _MANY_LABELLED_COPIES = "Labels or rules set too many copies of a row apart. Compare the columns that differ too."
 

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from erduck.arrays import as_text, take, text_buffers, to_arrow, to_numpy
 from erduck.clustering import Entities, cluster_links
-from erduck.clustering.graph import pair_keys, pairs_of
 from erduck.errors import ErduckError
+from erduck.pairs import Scored, pair_keys, pairs_of
 from erduck.pipeline.copies import Units
 from erduck.runtime import notify
-from erduck.tables import Ints, Scored, Table
+from erduck.tables import Ints, Table
 
 EntityIds = NDArray[np.int64]
 
@@ -62,8 +62,11 @@ def favour_previous(edges: Scored, units: Units, previous: Previous, inertia: fl
     return edges._replace(score=np.where(is_old, tilted / (tilted + (1 - edges.score)), edges.score))
 
 
-def carry_ids(entities: Entities, previous: Previous, table: Table) -> Entities:
-    """Pair old ids off with new entities, most shared rows first. The other entities get ids never used before."""
+def carry_ids(entities: Entities, previous: Previous, table: Table, salt: int = 0) -> Entities:
+    """Pair old ids off with new entities, most shared rows first. The other entities get ids never used before.
+
+    Where `previous` is only a part of the old entities, a `salt` that is new each time keeps new ids from recurring.
+    """
     cluster = (entities.entity_id - 1).astype(np.int32)
     old_ids, old = np.unique(previous.entity_id, return_inverse=True)
     here = previous.row >= 0
@@ -73,16 +76,17 @@ def carry_ids(entities: Entities, previous: Previous, table: Table) -> Entities:
     first_rows = np.unique(cluster, return_index=True)[1]
     ids, is_new = np.zeros(len(first_rows), np.int64), np.ones(len(first_rows), np.bool_)
     ids[heirs.b], is_new[heirs.b] = old_ids[heirs.a], False
-    ids[is_new] = _new_ids(table, first_rows[is_new], old_ids)
+    ids[is_new] = _new_ids(table, first_rows[is_new], old_ids, salt)
     return Entities(ids[cluster], entities.score)
 
 
-def _new_ids(table: Table, first_rows: NDArray[np.integer], old_ids: EntityIds) -> EntityIds:
+def _new_ids(table: Table, first_rows: NDArray[np.integer], old_ids: EntityIds, salt: int) -> EntityIds:
     """A block of ids at a place drawn from the old ids and the new entities' values.
 
     Counting on from the greatest old id would reuse a retired one, of which the previous output holds no trace.
     """
     digest = hashlib.sha256(old_ids.astype("<i8").tobytes() + first_rows.astype("<i8").tobytes())
+    digest.update(str(salt or "").encode())
     for name in sorted(table.columns.column_names):
         data, starts = text_buffers(as_text(table.columns[name]).take(to_arrow(first_rows)).drop_null())
         digest.update(data[starts[0] : starts[-1]].data)

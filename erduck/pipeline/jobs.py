@@ -1,10 +1,17 @@
 """Link, dedupe, resolve and score, as the list of steps that each takes."""
 
 from erduck.clustering import Entities
+from erduck.errors import ErduckError
+from erduck.execution import use_cluster
+from erduck.filtering import knn_join
 from erduck.matching import open_matcher
+from erduck.matching.fast.network import default_weights
 from erduck.matching.protocol import Matcher
 from erduck.options import Options
+from erduck.pairs import Labels, Pairs, Scored
+from erduck.pipeline.doubt import warn_if_doubtful
 from erduck.pipeline.entities import entity_method, find_entities
+from erduck.pipeline.fits import Fit, keep_fit, kept_fit
 from erduck.pipeline.identity import Previous, carry_ids
 from erduck.pipeline.labels import record_labels
 from erduck.pipeline.learning import TaughtMatcher
@@ -12,25 +19,49 @@ from erduck.pipeline.links import find_links, link_method
 from erduck.pipeline.rules import check_labels
 from erduck.pipeline.scores import score_rows
 from erduck.profiles import Task, prepare
+from erduck.profiles.preparation import cleaned_texts, exact_groups
 from erduck.profiles.rules import with_rules
 from erduck.profiles.stacking import stack_with_options
-from erduck.runtime import notify, stage
-from erduck.tables import Floats, Labels, Pairs, Scored, Table
+from erduck.runtime import current, notify, stage
+from erduck.tables import Floats, Ints, Table
 
 _NAMED_COLUMNS = 10
 
 
-def fit(a: Table, b: Table | None, options: Options, labels: Labels | None = None) -> tuple[Task, Matcher]:
-    """Profile the rows, and fit a matcher to them: the paper's steps 1 to 6."""
+def fit(
+    a: Table, b: Table | None, options: Options, labels: Labels | None = None, may_reuse: bool = False
+) -> tuple[Task, Matcher]:
+    """Profile the rows, and fit a matcher to them: the paper's steps 1 to 6.
+
+    With `may_reuse`, the connection's last fit serves if it was of the same rows and options.
+    """
+    tables, weights = [a] if b is None else [a, b], default_weights() if options.matcher == "fast" else None
+    if options.cluster is not None:
+        if options.matcher != "fast":
+            raise ErduckError(f"cluster := serves only the fast matcher. Leave it out for '{options.matcher}'.")
+        use_cluster(options.cluster)
+    found = kept_fit(tables, options, weights) if may_reuse else None
+    if found is None:
+        current().kept.clear()
+        task = prepared(a, b, options)
+        if task.rules and labels is not None:  # refuse them before the work
+            check_labels(task, labels, tables)
+        keep_fit(found := Fit(tables, options, weights, task, open_matcher(task, options)))
+    return found.matcher.task, taught(found.task, found.matcher, tables, options, labels)
+
+
+def prepared(a: Table, b: Table | None, options: Options) -> Task:
     stage("profiling")
-    tables = [a] if b is None else [a, b]
-    task = with_rules(tables, prepare(a, b, options), options)
-    if task.rules and labels is not None:
-        check_labels(task, labels, tables)
-    matcher = open_matcher(task, options)
-    _report_reading(task, matcher.task)
+    return with_rules([a] if b is None else [a, b], prepare(a, b, options), options)
+
+
+def taught(given: Task, matcher: Matcher, tables: list[Table], options: Options, labels: Labels | None) -> Matcher:
+    """The matcher with what the labels teach, once the user knows how it read the task."""
+    if given.rules and labels is not None:
+        check_labels(given, labels, tables)
+    _report_reading(given, matcher.task)
     known = record_labels(matcher.task, labels)
-    return matcher.task, matcher if known is None else TaughtMatcher(matcher.task, matcher, options, known)
+    return matcher if known is None else TaughtMatcher(matcher.task, matcher, options, known)
 
 
 def _report_reading(given: Task, used: Task) -> None:
@@ -52,13 +83,18 @@ def _report_reading(given: Task, used: Task) -> None:
 def link(a: Table, b: Table, options: Options, labels: Labels | None = None) -> Scored:
     link_method(options)  # refuse a wrong method before the work
     task, matcher = fit(a, b, options, labels)
-    return find_links(task, matcher, options, labels)
+    links = find_links(task, matcher, options, labels)
+    if labels is None:
+        warn_if_doubtful(task, matcher, options.threshold, len(links.a))
+    return links
 
 
 def dedupe(table: Table, options: Options, labels: Labels | None = None, previous: Previous | None = None) -> Entities:
     entity_method(options)  # refuse a wrong method before the work
     task, matcher = fit(table, None, options, labels)
     entities = find_entities(task, matcher, options, labels, previous)
+    if labels is None:
+        warn_if_doubtful(task, matcher, options.threshold, len(table) - int(entities.entity_id.max(initial=0)))
     return entities if previous is None else carry_ids(entities, previous, table)
 
 
@@ -72,3 +108,11 @@ def resolve(
 def score(a: Table, b: Table | None, pairs: Pairs, options: Options, labels: Labels | None = None) -> Floats:
     task, matcher = fit(a, b, options, labels)
     return score_rows(task, matcher, pairs, labels)
+
+
+def join_rows(a: Table, b: Table | None, options: Options) -> tuple[Scored, Ints]:
+    """The join over input rows, with every column in its table's order, as the paper has it."""
+    tables = [a] if b is None else [a, b]
+    groups = exact_groups(tables, [], options)
+    b_texts = None if b is None else cleaned_texts(b)
+    return knn_join(cleaned_texts(a), b_texts, options, (groups[: len(a)], groups[len(a) :]))

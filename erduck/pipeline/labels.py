@@ -8,11 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from erduck.arrays import to_flags, to_numpy
-from erduck.clustering.graph import components, lower_first, pair_keys, pairs_of, span
+from erduck.clustering.graph import components, span
 from erduck.errors import ErduckError
+from erduck.pairs import Labels, Pairs, lower_first, pair_keys, pairs_of
 from erduck.profiles import Task
 from erduck.runtime import notify
-from erduck.tables import Flags, Ints, Labels, Pairs
+from erduck.tables import Flags, Ints
 
 _SHOWN_STEPS = 20
 

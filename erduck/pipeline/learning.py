@@ -6,17 +6,19 @@ field, and the regression learns which of them it has over- or underrated on the
 
 import copy
 import functools
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from erduck.arrays import evenly, logit, sigmoid
-from erduck.matching.protocol import Explains, Matcher
+from erduck.matching.protocol import Explains, Explanation, Matcher
 from erduck.matching.relation import infer_relation
 from erduck.options import Options, Relation
+from erduck.pairs import Labels, Pairs, Scored
 from erduck.profiles import Task
 from erduck.runtime import checkpoint, stage
-from erduck.tables import Flags, Floats, Labels, Pairs, Scored
+from erduck.tables import Flags, Floats
 
 Doubles = NDArray[np.float64]
 
@@ -42,28 +44,32 @@ class TaughtMatcher:
     """A matcher with its correction. Labels are in record numbers; with none, the correction is 0."""
 
     def __init__(self, task: Task, base: Matcher, options: Options, labels: Labels | None) -> None:
-        self.base, self.task, self.reach, self._options = base, task, base.reach, options
+        self.untaught, self.task, self.reach, self._options = base, task, base.reach, options
+        self._labels = _thinned(labels or Labels.none())
         self._found: Scored | None = None
-        found = base.candidates()
-        stage("learning from labels")
-        doubt = found.score * (1 - found.score) + 1e-6
-        sample = by_weight(doubt, _SAMPLE)
-        self._scale = _Scale(self._traits(found.take(sample).pairs), np.minimum(doubt[sample], doubt.sum() / _SAMPLE))
 
-        a, b, is_match = _thinned(labels or Labels.none())
-        scored = Scored(a, b, base.score(Pairs(a, b)) if len(a) else found.score[:0])
-        odds = np.clip(logit(scored.score), -_CERTAIN, _CERTAIN)
-        self._examples = self._design(scored), odds, is_match
-        self._weights = _regress(*self._examples, _trust(odds, is_match))[0]
+    @property
+    def explainer(self) -> Explains | None:
+        return self if self.untaught.explainer else None
+
+    def explain(self, pairs: Pairs) -> Explanation:
+        learned = self.correction(Scored(*pairs, self.untaught.score(pairs))).astype(np.float32)
+        return self._explainer.explain(pairs)._replace(learned=learned)
+
+    def traits(self, pairs: Pairs) -> Floats:
+        return self._explainer.traits(pairs)
+
+    def field_weights(self) -> Floats:
+        return self._explainer.field_weights()
 
     def candidates(self) -> Scored:
         if self._found is None:
-            found = self.base.candidates()
+            found = self.untaught.candidates()
             self._found = found._replace(score=self._corrected(found))
         return self._found
 
     def score(self, pairs: Pairs) -> Floats:
-        return self._corrected(Scored(*pairs, self.base.score(pairs)))
+        return self._corrected(Scored(*pairs, self.untaught.score(pairs)))
 
     def relation(self) -> Relation:
         given = self._options.relation
@@ -81,13 +87,40 @@ class TaughtMatcher:
 
     def credulous(self) -> "TaughtMatcher":
         """This matcher if it trusted every label. Its doubts show where labels of the missing kind would be found."""
-        twin = copy.copy(self)
-        twin._weights, twin._found = self._posterior[0], None
+        weights, twin = self._posterior[0], copy.copy(self)
+        twin._weights, twin._found = weights, None
         return twin
+
+    def level_variance(self) -> float:
+        """Of the shift of all log-odds, given the labels."""
+        return float(self._posterior[1][0, 0]) * _SHIFT**2
 
     def uncertainty(self, pairs: Pairs) -> Doubles:
         """A row per pair, such that two rows' product is the covariance of their pairs' log-odds."""
-        return self._design(Scored(*pairs, self.base.score(pairs))) @ np.linalg.cholesky(self._posterior[1])
+        return self._design(Scored(*pairs, self.untaught.score(pairs))) @ np.linalg.cholesky(self._posterior[1])
+
+    @property
+    def _explainer(self) -> Explains:
+        assert self.untaught.explainer
+        return self.untaught.explainer
+
+    @functools.cached_property
+    def _scale(self) -> "_Scale":
+        stage("learning from labels")
+        found = self.untaught.candidates()
+        doubt = found.score * (1 - found.score) + 1e-6
+        sample = by_weight(doubt, _SAMPLE)
+        return _Scale(self._traits(found.take(sample).pairs), np.minimum(doubt[sample], doubt.sum() / _SAMPLE))
+
+    @functools.cached_property
+    def _examples(self) -> tuple[Doubles, Doubles, Flags]:
+        a, b, is_match = self._labels
+        scored = Scored(a, b, self.untaught.score(Pairs(a, b)) if len(a) else np.empty(0, np.float32))
+        return self._design(scored), np.clip(logit(scored.score), -_CERTAIN, _CERTAIN), is_match
+
+    @functools.cached_property
+    def _weights(self) -> Doubles:
+        return _regress(*self._examples, _trust(*self._examples[1:]))[0]
 
     @functools.cached_property
     def _posterior(self) -> tuple[Doubles, Doubles]:
@@ -99,23 +132,36 @@ class TaughtMatcher:
 
     def _design(self, scored: Scored) -> Doubles:
         """The regression's inputs, scaled so that each weight has a standard normal prior."""
-        general = [np.full(len(scored.a), _SHIFT), _SLOPE * np.clip(logit(scored.score), -6, 6)]
+        general = [_level_design(logit(scored.score))]
         return np.ascontiguousarray(np.column_stack([*general, *self._scale(self._traits(scored.pairs))]))
 
     def _traits(self, pairs: Pairs) -> list[Floats]:
         checkpoint()
-        if not isinstance(self.base, Explains):
+        if not self.untaught.explainer:
             return []
-        found, fields = self.base.explain(pairs), self._fields
+        found, fields = self._explainer.explain(pairs), self._fields
         missing = np.isnan(found.similarity[:, fields])
         similarity = np.where(missing, 0.5, found.similarity[:, fields])
         by_field = np.hstack([similarity, missing, similarity == 1, found.effect[:, fields] / 4])
-        return [by_field, found.competitors[:, None], self.base.traits(pairs)]
+        return [by_field, found.competitors[:, None], self.traits(pairs)]
 
     @functools.cached_property
     def _fields(self) -> NDArray[np.intp]:
-        assert isinstance(self.base, Explains)
-        return np.argsort(-self.base.field_weights(), kind="stable")[:_MOST_FIELDS]
+        return np.argsort(-self.field_weights(), kind="stable")[:_MOST_FIELDS]
+
+
+def level_correction(score: Callable[[Pairs], Floats], labels: Labels | None) -> tuple[float, float]:
+    """The shift and the slope alone, which a stored index can keep."""
+    if labels is None:
+        return 0.0, 0.0
+    a, b, is_match = _thinned(labels)
+    odds = np.clip(logit(score(Pairs(a, b))), -_CERTAIN, _CERTAIN)
+    shift, slope = _regress(_level_design(odds), odds, is_match, _trust(odds, is_match))[0] * (_SHIFT, _SLOPE)
+    return float(shift), float(slope)
+
+
+def _level_design(odds: Doubles) -> Doubles:
+    return np.column_stack([np.full(len(odds), _SHIFT), _SLOPE * np.clip(odds, -6, 6)])
 
 
 class _Scale:

@@ -6,18 +6,19 @@ import numpy as np
 
 from erduck.arrays import spread
 from erduck.clustering.entities import group
-from erduck.clustering.graph import best_edges, best_first, concatenate, distinct, in_order
+from erduck.clustering.graph import best_edges
 from erduck.clustering.links import LinkMethod, pair_off
 from erduck.errors import ErduckError
 from erduck.matching.protocol import Matcher
 from erduck.options import Options, Relation
+from erduck.pairs import Labels, Pairs, Scored, best_first, best_of_each, concatenate, in_order
 from erduck.pipeline.copies import Members, Units, expand, marked
 from erduck.pipeline.labels import labelled_as
 from erduck.pipeline.rules import alike_under_rules, joining_codes, row_pairs, ruled_as, settled_clusters
 from erduck.profiles import Task
 from erduck.profiles.preparation import distinct_rows
 from erduck.runtime import stage
-from erduck.tables import Ints, Labels, Pairs, Scored
+from erduck.tables import Ints
 
 _MANY_COPIES = "Remove the repeated rows from one table, or pass relation := 'one_to_one' or 'many_to_one'."
 _MANY_LABELLED_COPIES = "Labels or rules set too many copies of a row apart. Compare the columns that differ too."
@@ -82,7 +83,7 @@ def _choose_as_told(task: Task, edges: Scored, relation: Relation, options: Opti
     refused = labelled_as(False, edges.pairs, Labels(a.of_row[labels.a], b.of_row[labels.b], labels.is_match), False)
     a_rows, b_rows = a.rows(), b.rows()
     refused |= ruled_as(False, task, Pairs(a_rows.nth(edges.a), b_rows.nth(edges.b)))
-    links = distinct(concatenate(known, _choose(edges.take(~refused), relation, method, a_rows, b_rows)))
+    links = best_of_each(concatenate(known, _choose(edges.take(~refused), relation, method, a_rows, b_rows)))
     if settled is not None:
         links = best_first(links)
         links = in_order(links.take(settled.join(row_pairs(task, links.a, links.b)) < 0))

@@ -4,11 +4,12 @@ import numpy as np
 
 from erduck.clustering.constraints import Clusters, Constraint
 from erduck.errors import ErduckError
+from erduck.pairs import Labels, Pairs
 from erduck.pipeline.copies import marked
 from erduck.profiles import Task
 from erduck.profiles.preparation import distinct_rows
 from erduck.profiles.task import Rule
-from erduck.tables import Flags, Ints, Labels, Pairs, Table
+from erduck.tables import Flags, Ints, Table
 
 
 class Contradiction(Exception):

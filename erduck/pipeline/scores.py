@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from erduck.clustering.graph import lower_first, pair_keys, pairs_of
 from erduck.matching.protocol import Matcher
+from erduck.pairs import Labels, Pairs, lower_first, pair_keys, pairs_of
 from erduck.pipeline.labels import labelled_as
 from erduck.pipeline.rules import ruled_as
 from erduck.profiles import Task
-from erduck.tables import Flags, Floats, Labels, Pairs
+from erduck.tables import Flags, Floats
 
 
 def comparable_records(task: Task, pairs: Pairs) -> tuple[Flags, Pairs]:

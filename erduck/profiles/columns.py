@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,14 +14,28 @@ from erduck.errors import ErduckError
 from erduck.profiles import nested
 from erduck.profiles.folding import fold, is_placeholder
 from erduck.profiles.patterns import Sample
-from erduck.profiles.spelling import Kind, respell
+from erduck.profiles.spelling import Kind, respell, rewrite
 from erduck.runtime import parallel_map
 from erduck.tables import Ints, Table
 
 MOST_VALUE_BYTES = 16_000_000
 
 
-@dataclass(frozen=True)
+class Reading(NamedTuple):
+    """How a column was read, so that further rows can be read in the same way."""
+
+    name: str
+    source: str
+    kind: Kind = "text"
+    notation: str = "text"  # with `parts`: what stands between them
+    parts: "tuple[Reading, ...]" = ()
+    is_nested: bool = False
+
+
+_UNREAD = Reading("", "")
+
+
+@dataclass(frozen=True, eq=False)
 class Column:
     name: str  # a part of a nested column is named by its path
     source: str  # the table's column that it came from
@@ -29,6 +44,7 @@ class Column:
     kind: Kind = "text"
     other_reading: "Column | None" = None  # month first, or a decimal comma, if the values allow that too
     parts: "tuple[Column, ...]" = ()  # of a position or a date that the table keeps in several columns
+    reading: Reading = _UNREAD
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -66,21 +82,35 @@ def read_columns(table: Table, kinds: dict[str, Kind] | None = None) -> list[Col
 def read_exactly(table: Table, name: str) -> Column:
     """A column that must agree. 'NA' may be a country or a tenant, so only an empty value counts as NULL."""
     column = _encoded(table, name)
-    folded = fold(column.values)
-    return _respelled(column.rewritten(_without(folded, pc.match_like(folded, ""))))
+    return _respelled(column.rewritten(_without_empty(fold(column.values))))
 
 
-def joined(columns: list[Column]) -> Column:
+def read_again(table: Table, reading: Reading, keeps_placeholders: bool = False) -> Column:
+    """One column, as it was once read. No row's value depends on the other rows."""
+    column = _encoded(table, reading.source)
+    values = column.values
+    if reading.is_nested and len(values):
+        parts = nested.unfold(reading.source, values, lambda _, items: _plain(items))
+        values = parts.get(reading.name, pa.nulls(len(values), values.type))
+    column = column.rewritten(_without_empty(fold(values)) if keeps_placeholders else _plain(values))
+    column = column.rewritten(rewrite(column.values, reading.notation))
+    column = column if reading.kind == "text" or keeps_placeholders else _without_placeholders(column)
+    return replace(column, name=reading.name, kind=reading.kind, reading=reading)
+
+
+def joined(columns: list[Column], separator: str | None = None) -> Column:
     """Several columns as one, for comparing with a table that keeps them together."""
     if len(columns) == 1:
         return columns[0]
     # Aliases and contacts stand in for each other, so they stay apart as the items of a list.
-    texts = join_texts([column.texts() for column in columns], "; " if any(map(_is_list, columns)) else " ")
-    codes, values = encode(_without(texts, pc.match_like(texts, "")))
+    separator = separator or ("; " if any(map(_is_list, columns)) else " ")
+    codes, values = encode(_without_empty(join_texts([column.texts() for column in columns], separator)))
     kinds = {column.kind for column in columns}
     one_each = np.sum([column.codes >= 0 for column in columns], axis=0).max(initial=0) <= 1
     kind = kinds.pop() if one_each and len(kinds) == 1 else "text"
-    return Column(" + ".join(column.name for column in columns), columns[0].source, codes, values, kind)
+    name, source = " + ".join(column.name for column in columns), columns[0].source
+    reading = Reading(name, source, kind, separator, tuple(column.reading for column in columns))
+    return Column(name, source, codes, values, kind, reading=reading)
 
 
 def _is_list(column: Column) -> bool:
@@ -96,7 +126,7 @@ def _encoded(table: Table, name: str) -> Column:
             f"Column '{name}' of '{table.name}' holds a value of {longest:,} bytes, and the limit is "
             f"{MOST_VALUE_BYTES:,}. Shorten it with left(), or leave the column out with exclude :=."
         )
-    return Column(name, name, codes, values)
+    return Column(name, name, codes, values, reading=Reading(name, name))
 
 
 def _read(table: Table, name: str, kinds: dict[str, Kind]) -> list[Column]:
@@ -104,7 +134,10 @@ def _read(table: Table, name: str, kinds: dict[str, Kind]) -> list[Column]:
     if not nested.holds_json(column.values):
         return [_cleaned(column, column.values, kinds.get(name.lower()))]
     parts = nested.unfold(name, column.values, _cleaned_items)
-    return [_cleaned(replace(column, name=path), values, kinds.get(path.lower())) for path, values in parts.items()]
+    return [
+        _cleaned(replace(column, name=path, reading=Reading(path, name, is_nested=True)), part, kinds.get(path.lower()))
+        for path, part in parts.items()
+    ]
 
 
 def _cleaned_items(name: str, items: pa.Array) -> pa.Array:
@@ -113,12 +146,20 @@ def _cleaned_items(name: str, items: pa.Array) -> pa.Array:
 
 
 def _cleaned(column: Column, values: pa.Array, kind: Kind | None = None) -> Column:
-    folded = fold(pc.coalesce(values, text_scalar("")))
-    column = _respelled(column.rewritten(_without(folded, is_placeholder(folded))), kind)
+    column = _respelled(column.rewritten(_plain(values)), kind)
     if column.kind == "text":
         return column
     other = column.other_reading and _without_placeholders(column.other_reading)
     return replace(_without_placeholders(column), other_reading=other)
+
+
+def _plain(values: pa.Array) -> pa.Array:
+    folded = fold(pc.coalesce(as_text(values), text_scalar("")))
+    return _without(folded, is_placeholder(folded))
+
+
+def _without_empty(values: pa.Array) -> pa.Array:
+    return _without(values, pc.match_like(values, ""))
 
 
 def _without_placeholders(column: Column) -> Column:
@@ -127,7 +168,10 @@ def _without_placeholders(column: Column) -> Column:
 
 def _respelled(column: Column, kind: Kind | None = None) -> Column:
     kind, readings = respell(column.name, column.values, column.counts(), kind)
-    first, *others = (replace(column.rewritten(values), kind=kind) for values in readings)
+    first, *others = (
+        replace(column.rewritten(values), kind=kind, reading=column.reading._replace(kind=kind, notation=notation))
+        for notation, values in readings.items()
+    )
     return replace(first, other_reading=others[0] if others else None)
 
 

@@ -9,9 +9,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from erduck.arrays import encode, text_scalar
-from erduck.profiles.columns import Column
+from erduck.profiles.columns import Column, Reading
 from erduck.profiles.patterns import Sample
 from erduck.profiles.spelling import Kind, magnitudes
+
+COORDINATES, DATE_PARTS = "coordinates", "date parts"
 
 _NORTH, _EAST = (
     re.compile(r"(?<![a-z])lat(itude)?(?![a-z])"),
@@ -29,7 +31,7 @@ def with_composites(columns: list[Column], kinds: dict[str, Kind]) -> list[Colum
     free = [column for column in numeric if column.name.lower() not in kinds]
     found = [_position(*pair) for pair in _coordinate_pairs(said["position"] or free, bool(said["position"]))]
     if parts := _date_parts(said["date"] if len(said["date"]) == 3 else free):
-        found.append(_date(*parts))
+        found.append(composite(parts, DATE_PARTS))
     taken = {part.name for composite in found for part in composite.parts}
     return [column for column in columns if column.name not in taken] + found
 
@@ -48,11 +50,11 @@ def _coordinate_pairs(columns: list[Column], declared: bool) -> list[tuple[Colum
 
 
 def _position(north: Column, east: Column, is_sure: bool) -> Column:
-    def reading(*order: Column) -> Column:
-        texts = pc.binary_join_element_wise(*(column.texts() for column in order), text_scalar(" "))
-        return _composite([north, east], texts, "position")
-
-    return replace(reading(north, east), other_reading=None if is_sure else reading(east, north))
+    found = composite([north, east], COORDINATES)
+    if is_sure:
+        return found
+    other = composite([east, north], COORDINATES)
+    return replace(found, other_reading=replace(other, name=found.name, source=found.source, parts=found.parts))
 
 
 def _date_parts(columns: list[Column]) -> list[Column]:
@@ -78,19 +80,24 @@ def _fills(column: Column, highest: int) -> bool:
     return 0.3 < _share_within(column, 1, highest // 2) < 0.7 and _share_within(column, 0.85 * highest, highest) > 0
 
 
-def _date(*parts: Column) -> Column:
+def composite(parts: list[Column], notation: str) -> Column:
+    kind: Kind = "position" if notation == COORDINATES else "date"
+    if kind == "position":
+        texts = pc.binary_join_element_wise(*(column.texts() for column in parts), text_scalar(" "))
+    else:
+        texts = _date(parts)
+    name, source = " + ".join(part.name for part in parts), parts[0].source
+    reading = Reading(name, source, kind, notation, tuple(part.reading for part in parts))
+    return Column(name, source, *encode(texts), kind, parts=tuple(parts), reading=reading)
+
+
+def _date(parts: list[Column]) -> pa.Array:
     """A missing part is written as zeros, so that the others still count."""
     digits = [
         pc.ascii_lpad(pc.coalesce(c.texts(), text_scalar("")), n, "0") for c, n in zip(parts, (4, 2, 2), strict=True)
     ]
     texts = pc.binary_join_element_wise(*digits, text_scalar(""))
-    return _composite(
-        [*parts], pc.if_else(pc.match_like(texts, "0" * 8), pa.nulls(len(texts), texts.type), texts), "date"
-    )
-
-
-def _composite(parts: list[Column], texts: pa.Array, kind: Kind) -> Column:
-    return Column(" + ".join(part.name for part in parts), parts[0].source, *encode(texts), kind, parts=tuple(parts))
+    return pc.if_else(pc.match_like(texts, "0" * 8), pa.nulls(len(texts), texts.type), texts)
 
 
 def _words(column: Column) -> str:

@@ -20,19 +20,24 @@ _MONTH_FIRST = rf"{_START}(?P<month>\d\d?|{_NAME}){_GAP}(?P<day>\d\d?){_GAP}(?P<
 DATE = "|".join(re.sub(r"P<\w+>", ":", pattern) for pattern in (_YEAR_FIRST, _DAY_FIRST, _MONTH_FIRST))
 PLAIN_DATE = r"^(1[5-9]|2[01])\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])( \d{6})?$"
 DAY_NUMBER = r"^[1-5]?\d{4}(\.0+)?$"
+ORDERS = DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
 
-def read_dates(texts: pa.Array) -> list[pa.Array]:
+def read_dates(texts: pa.Array, order: str | None = None) -> dict[str, pa.Array]:
     """As YYYYMMDD, then HHMMSS unless it is midnight. A value that cannot be in the column's order takes the other."""
+    if pc.all(pc.ascii_is_decimal(texts := _read_iso(texts)), min_count=0).as_py():
+        return {order or DAY_FIRST: texts}
     texts = _read(texts, _YEAR_FIRST)
     if count_matching(texts, PLAIN_DATE) == len(texts):
-        return [texts]
+        return {order or DAY_FIRST: texts}
     day_first, month_first = _read(texts, _DAY_FIRST), _read(texts, _MONTH_FIRST)
     fits_day, fits_month = (pc.match_substring_regex(reading, PLAIN_DATE) for reading in (day_first, month_first))
-    readings = [
-        pc.if_else(pc.and_not(fits_month, fits_day), month_first, day_first),
-        pc.if_else(pc.and_not(fits_day, fits_month), day_first, month_first),
-    ]
+    readings = {
+        DAY_FIRST: pc.if_else(pc.and_not(fits_month, fits_day), month_first, day_first),
+        MONTH_FIRST: pc.if_else(pc.and_not(fits_day, fits_month), day_first, month_first),
+    }
+    if order:
+        return {order: readings[order]}
     numeric = pc.invert(pc.match_substring_regex(texts, _NAME))  # a named month says nothing about the order
     return likeliest(readings, [pc.sum(pc.and_(fits, numeric)).as_py() for fits in (fits_day, fits_month)])
 
@@ -43,6 +48,12 @@ def read_day_numbers(texts: pa.Array) -> pa.Array:
     days = to_numpy(texts.filter(counted), np.float64).astype(np.int32) - 25_569
     dates = pc.replace_substring(to_arrow(days).cast(pa.date32()).cast(texts.type), "-", "")
     return pc.replace_with_mask(texts, counted, dates)
+
+
+def _read_iso(texts: pa.Array) -> pa.Array:
+    """DuckDB writes its own dates so, and they need none of the long patterns."""
+    is_iso = pc.all(pc.match_substring_regex(texts, r"^\d{4}-\d\d-\d\d$")).as_py()
+    return pc.replace_substring(texts, "-", "") if is_iso else texts
 
 
 def _read(texts: pa.Array, pattern: str) -> pa.Array:

@@ -33,9 +33,9 @@ def count_matching(texts: pa.Array, pattern: str) -> int:
     return pc.sum(pc.match_substring_regex(texts, pattern)).as_py() or 0
 
 
-def likeliest(readings: list[pa.Array], support: list[int]) -> list[pa.Array]:
-    """The readings that the most values support. The first is the one under which the most values coincide."""
-    best = [reading for reading, votes in zip(readings, support, strict=True) if votes == max(support)]
-    if best[0].equals(best[-1]):
-        return best[:1]
-    return sorted(best, key=lambda reading: pc.count_distinct(reading).as_py())
+def likeliest(readings: dict[str, pa.Array], support: list[int]) -> dict[str, pa.Array]:
+    """The readings, by notation, that the most values support. Under the first, the most values coincide."""
+    best = [reading for reading, votes in zip(readings.items(), support, strict=True) if votes == max(support)]
+    if best[0][1].equals(best[-1][1]):
+        return dict(best[:1])
+    return dict(sorted(best, key=lambda reading: pc.count_distinct(reading[1]).as_py()))

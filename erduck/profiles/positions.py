@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from erduck.arrays import text_scalar, to_numpy
 from erduck.compiled import subroutine
+from erduck.profiles.patterns import count_matching
 
 EARTH_RADIUS = 6_371_009.0  # metres
 METRES_PER_DEGREE = EARTH_RADIUS * np.pi / 180
@@ -15,18 +16,23 @@ _DEGREES = r"([-+]?\d{1,3}(?:\.\d+)?)"
 _WKT = rf"^(?:srid=\d+;)? ?point ?z? ?\(? ?{_DEGREES} {_DEGREES}(?: [-\d.]+)? ?\)?$"
 _PAIR = rf"^[(\[]? ?{_DEGREES}(?: ?[,;/] ?| ){_DEGREES}(?:; [-\d.]+)? ?[)\]]?$"
 POSITION = rf"{_WKT}|^[(\[]? ?[-+]?\d{{1,3}}\.\d{{3,}}(?: ?[,;/] ?| )[-+]?\d{{1,3}}\.\d{{3,}}(?:; [-\d.]+)? ?[)\]]?$"
+AXES = NORTH_FIRST, EAST_FIRST = "north first", "east first"
 
 
-def read_positions(name: str, texts: pa.Array) -> list[pa.Array]:
+def read_positions(name: str, texts: pa.Array, order: str | None = None) -> dict[str, pa.Array]:
     """The likelier order of the two numbers first. WKT and GeoJSON begin with the longitude."""
-    points = pc.replace_substring_regex(texts, _WKT, r"\2 \1")
-    readings = [pc.replace_substring_regex(points, _PAIR, order) for order in (r"\1 \2", r"\2 \1")]
-    if not points.equals(texts):
-        return readings[:1]
-    if name.endswith(".coordinates"):
-        return readings[1:]
-    possible = [reading for reading in readings if not (abs(read_degrees(reading)[0]) > 90).any()]
-    return possible or readings[:1]
+    readings = {
+        axes: pc.replace_substring_regex(pc.replace_substring_regex(texts, _PAIR, form), _WKT, r"\2 \1")
+        for axes, form in zip(AXES, (r"\1 \2", r"\2 \1"), strict=True)
+    }
+    if order is None and count_matching(texts, _WKT):
+        order = NORTH_FIRST
+    elif order is None and name.endswith(".coordinates"):
+        order = EAST_FIRST
+    if order:
+        return {order: readings[order]}
+    possible = {axes: found for axes, found in readings.items() if not (abs(read_degrees(found)[0]) > 90).any()}
+    return possible or {NORTH_FIRST: readings[NORTH_FIRST]}
 
 
 def read_degrees(texts: pa.Array) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -17,12 +17,13 @@ from erduck.profiles.relevance import is_constant, reasons_to_ignore
 from erduck.profiles.spelling import KINDS, Kind
 from erduck.profiles.task import Field, Ignored, Side, Task
 from erduck.runtime import in_chunks, parallel_map, stage
+from erduck.spilling import spilled
 from erduck.tables import Flags, Ints, Table
 
 _SIDES: tuple[Side, Side] = ("a", "b")
 
 
-class _Merged(NamedTuple):
+class Merged(NamedTuple):
     field: Field
     codes: Ints  # for a's rows, then b's
     values: pa.Array
@@ -33,10 +34,14 @@ def prepare(a: Table, b: Table | None, options: Options) -> Task:
     tables = [a] if b is None else [a, b]
     sizes = [len(table) for table in tables]
     groups, ignored = _field_groups(tables, options)
-    merged = sorted(parallel_map(lambda group: _merge(group, sizes), groups), key=_by_content)
-    row_groups = exact_groups(tables, groups, options)
+    merged = sorted(parallel_map(lambda group: merge(group, sizes), groups), key=_by_content)
+    return task_of(merged, sizes, exact_groups(tables, groups, options), ignored)
+
+
+def task_of(merged: list[Merged], sizes: list[int], row_groups: Ints, ignored: list[Ignored]) -> Task:
+    """`sizes` are the rows of each table."""
     starts = offsets_of(np.array([len(field.values) for field in merged], np.int64))
-    spans = [slice(0, sizes[0]), slice(sizes[0], None)][: len(tables)]
+    spans = [slice(0, sizes[0]), slice(sizes[0], None)][: len(sizes)]
     sides = parallel_map(lambda span: _collapse([field.codes[span] for field in merged], row_groups[span]), spans)
     firsts = np.concatenate([rows + span.start for span, (_, rows) in zip(spans, sides, strict=True)])
     cells = np.empty((len(firsts), len(merged)), np.int32)
@@ -47,11 +52,12 @@ def prepare(a: Table, b: Table | None, options: Options) -> Task:
             cells[start:stop, number] = np.where(codes < 0, codes, codes + np.int32(starts[number]))
 
     in_chunks(fill, len(firsts), 30_000)
-    values = pa.concat_arrays([text_array([]), *(field.values for field in merged)])
+    values = spilled(pa.concat_arrays([text_array([]), *(field.values for field in merged)]))
     a_groups, b_groups = (row_groups[spans[side]][sides[side][1]] for side in (0, -1))
     names = unique_names([field.field.name for field in merged], set())
     fields = [field.field._replace(name=name) for field, name in zip(merged, names, strict=True)]
-    return Task(b is None, fields, ignored, values, starts, cells, sides[0][0], sides[-1][0], a_groups, b_groups)
+    within = len(sizes) == 1
+    return Task(within, fields, ignored, values, starts, cells, sides[0][0], sides[-1][0], a_groups, b_groups)
 
 
 def cleaned_texts(table: Table) -> pa.Table:
@@ -107,6 +113,12 @@ def named_columns(options: Options) -> set[str]:
     return {name.lower() for name in [*aligned, *ruled, *(options.columns or ()), *(options.kinds or ())]}
 
 
+def is_free(task: Task, options: Options) -> Flags:
+    """By field: whether it may be left out."""
+    named = named_columns(options)
+    return np.array([named.isdisjoint(map(str.lower, f.a_columns + f.b_columns)) for f in task.fields], np.bool_)
+
+
 def declared_kinds(options: Options) -> dict[str, Kind]:
     known = {str(kind): kind for kind in KINDS}
     for name, kind in (options.kinds or {}).items():
@@ -153,7 +165,7 @@ def without_fields(task: Task, dropped: Flags, reason: str) -> Task:
     )
 
 
-def _merge(group: Group, sizes: list[int]) -> _Merged:
+def merge(group: Group, sizes: list[int]) -> Merged:
     """One dictionary for a field's values on both sides."""
     sides = [joined(columns) if columns else None for columns in group[: len(sizes)]]
     present = [column for column in sides if column]
@@ -162,7 +174,8 @@ def _merge(group: Group, sizes: list[int]) -> _Merged:
     precedence: tuple[Kind, ...] = ("aliases", "text", "position", "date", "quantity", "code")
     a_names, b_names = (tuple(name for column in columns for name in column.names) for columns in group)
     kind = next(kind for kind in precedence if kind in kinds)
-    return _Merged(Field(present[0].name, a_names, b_names if len(sizes) == 2 else a_names, kind), codes, values)
+    field = Field(present[0].name, a_names, b_names if len(sizes) == 2 else a_names, kind, present[0].reading)
+    return Merged(field, codes, values)
 
 
 def common_codes(sides: list[Column | None], sizes: list[int]) -> tuple[Ints, pa.Array]:
@@ -176,7 +189,7 @@ def common_codes(sides: list[Column | None], sizes: list[int]) -> tuple[Ints, pa
     return np.concatenate(codes), values
 
 
-def _by_content(merged: _Merged) -> tuple[int, int, int, str]:
+def _by_content(merged: Merged) -> tuple[int, int, int, str]:
     """An order for the fields that the order of the columns cannot change."""
     return -len(merged.values), -merged.values.nbytes, int((merged.codes < 0).sum()), merged.field.name.lower()
 

@@ -72,11 +72,12 @@ class Records(NamedTuple):
     words: NDArray[np.void]
     letters: NDArray[np.uint16]
     gram_rarity: Floats
+    most_words: int  # no record has more
 
 
 def encode(task: Task, stats: TermStats | None = None) -> tuple[Records, TermStats]:
     """The task's records, weighed by `stats` or else by their own counts."""
-    foreign, latin = transliterations(task.values, task.value_starts)
+    foreign, latin = transliterations(task.values, task.value_starts, always=stats is not None)
     texts = pa.concat_arrays([task.values, latin]) if len(latin) else task.values
     values = np.zeros(len(texts) + 1, VALUE)
     values["latin"] = np.arange(len(values))
@@ -89,7 +90,8 @@ def encode(task: Task, stats: TermStats | None = None) -> tuple[Records, TermSta
 
     kinds = np.array([KINDS.index(field.kind) for field in task.fields], np.int32)
     words, gram_rarity = np.zeros(len(split.hashes) + 1, WORD), np.empty(GRAM_SLOTS, np.float32)
-    records = Records(task.cells, task.groups, kinds, values, words, split.letters, gram_rarity)
+    most_words = min(int(np.diff(split.value_starts).max(initial=0)) * len(kinds), len(words))
+    records = Records(task.cells, task.groups, kinds, values, words, split.letters, gram_rarity, most_words)
     amounts, names = read_amounts(split), name_table()
     values["first_word"][-1], values["first_letter"][-1] = len(split.hashes), len(split.letters)
     words["first_letter"][-1] = len(split.letters)

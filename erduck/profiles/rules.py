@@ -56,7 +56,7 @@ def _names_in(
     """A column's names in each table: the same, or those of the columns that it is compared with."""
     known = [{column.lower(): column for column in table.with_others().columns.column_names} for table in tables]
     for own, field in product(range(len(tables)), fields):  # the parts of nested columns
-        known[own] |= {column.lower(): column for column in field[1 + own]}
+        known[own] |= {column.lower(): column for column in (field.a_columns, field.b_columns)[own]}
     twins: list[tuple[tuple[str, ...], ...]] = [((a,), (b,)) for a, b in (options.align or {}).items()]
     twins += [((name,), (name,))]
     twins += [(field.a_columns, field.b_columns) for field in fields if field.a_columns and field.b_columns]

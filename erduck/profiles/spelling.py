@@ -11,45 +11,58 @@ from numpy.typing import NDArray
 from erduck.arrays import to_numpy
 from erduck.options import Kind
 from erduck.profiles.amounts import with_decimal_points
-from erduck.profiles.dates import DATE, DAY_NUMBER, PLAIN_DATE, read_dates, read_day_numbers
+from erduck.profiles.dates import DATE, DAY_NUMBER, ORDERS, PLAIN_DATE, read_dates, read_day_numbers
 from erduck.profiles.numbers import NUMBER, read_numbers
 from erduck.profiles.patterns import Sample
-from erduck.profiles.positions import POSITION, read_positions
+from erduck.profiles.positions import AXES, POSITION, read_positions
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 _TYPICAL = 0.7  # the share of a column's values that decides its kind; the rest are typing errors and notes
 _DATE_NAME = re.compile(r"(^|[^a-z])(date|dob|born|birthday|birthdate)([^a-z]|$)")
 _SEVERAL_NUMBERS = r"\.\d+(,| |, )-?\d+\.\d|\d{3}, \(?\d{3}|\d{7} \d{7}"  # a position, or a list of phone numbers
-_BETWEEN_ALIASES = {True: r" ?[;|] ?", False: r" ?[,/] ?"}  # by whether the column has semicolons or bars
+_BETWEEN_ALIASES = {"semicolons": r" ?[;|] ?", "commas": r" ?[,/] ?"}
 
 
 class Readings(NamedTuple):
-    """A column's values in the one spelling. There are two readings if nothing in the column decides between them."""
+    """A column's values in the one spelling, by notation. There are two if nothing in the column decides."""
 
     kind: Kind
-    values: list[pa.Array]
+    values: dict[str, pa.Array]
 
 
 def respell(name: str, texts: pa.Array, counts: NDArray, kind: Kind | None = None) -> Readings:
     """`kind` is what the user said that the column holds."""
     sample = Sample(texts, counts)
     kind = kind or _kind_of(name, sample)
-    if kind == "text":
-        return Readings(kind, [with_decimal_points(texts)])
-    if kind == "aliases":
-        return Readings(kind, [pc.replace_substring_regex(texts, _BETWEEN_ALIASES[sample.share("[;|]") > 0], "; ")])
+    if kind in ("text", "aliases"):
+        notation = "text" if kind == "text" else "semicolons" if sample.share("[;|]") > 0 else "commas"
+        return Readings(kind, {notation: rewrite(texts, notation)})
     is_bare = sample.share(r"^-?[\d.]+$") >= _TYPICAL
     if kind == "position" and not is_bare:
         return Readings(kind, read_positions(name, texts))
     if kind == "date" and is_bare and _counts_days(sample):
-        return Readings(kind, [read_day_numbers(texts)])
+        return Readings(kind, {"day numbers": read_day_numbers(texts)})
     if kind == "date" and sample.share(r"^\d{1,4}$") < _TYPICAL:
-        return Readings(kind, [texts] if sample.share(r"^\d+$") == 1 else read_dates(texts))
+        return Readings(kind, {ORDERS[0]: texts} if sample.share(r"^\d+$") == 1 else read_dates(texts))
     # Also the parts of a position or a date, which are put together later.
     readings = read_numbers(texts)
-    has_decimals = kind == "quantity" or Sample(readings[0]).share(r"^-?\d*\.\d+$") > 0.2
+    has_decimals = kind == "quantity" or Sample(next(iter(readings.values()))).share(r"^-?\d*\.\d+$") > 0.2
     return Readings("quantity" if has_decimals else "code", readings)
+
+
+def rewrite(texts: pa.Array, notation: str) -> pa.Array:
+    """In a notation that `respell` once chose. Each value's result depends on that value alone."""
+    if notation == "text":
+        return with_decimal_points(texts)
+    if notation in _BETWEEN_ALIASES:
+        return pc.replace_substring_regex(texts, _BETWEEN_ALIASES[notation], "; ")
+    if notation == "day numbers":
+        return rewrite(read_day_numbers(texts), ORDERS[0])
+    if notation in AXES:
+        return read_positions("", texts, notation)[notation]
+    (rewritten,) = (read_dates if notation in ORDERS else read_numbers)(texts, notation).values()
+    return rewritten
 
 
 def _kind_of(name: str, sample: Sample) -> Kind:

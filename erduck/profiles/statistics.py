@@ -24,6 +24,11 @@ class TermStats(NamedTuple):
     repeats: Floats  # by field: the chance that two records have the same value
     quantiles: NDArray[np.float64]  # by field: of its numbers or dates
 
+    def with_a_query(self) -> "TermStats":
+        """Each term once more, as a query that matches a stored record would make it in a link."""
+        values, words, grams = (counts + (counts > 0) for counts in (self.values, self.words, self.grams))
+        return self._replace(records=self.records + 1, values=values, words=words, grams=grams, filled=self.filled + 1)
+
 
 def slots_for(terms: int) -> int:
     """Enough that few terms share one."""

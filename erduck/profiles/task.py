@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from erduck.arrays import take
+from erduck.profiles.columns import Reading
 from erduck.profiles.spelling import Kind
 from erduck.tables import Ints, Offsets
 
@@ -21,6 +22,7 @@ class Field(NamedTuple):
     a_columns: tuple[str, ...]
     b_columns: tuple[str, ...]
     kind: Kind
+    reading: Reading | None = None  # of the first table that has it
 
 
 class Ignored(NamedTuple):

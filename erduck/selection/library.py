@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from erduck.errors import ErduckError
-from erduck.filtering.join import distinct
 from erduck.generators import DOMAINS, link_task
-from erduck.store import Item, Shelf, digest
-from erduck.tables import Pairs, Table
+from erduck.pairs import Pairs, distinct
+from erduck.store import Item, Store, digest
+from erduck.tables import Table
 
-SHELF = Shelf("library", "library entry", "er_library_drop")
+STORE = Store("library", "library entry", "er_library_drop")
 
 # A built-in entry is several tasks, as one task has one layout and one kind of damage. Each is (overlap, noise).
 BUILT_IN_PARTS = [(0.5, 0.3), (0.6, 1.0), (0.3, 0.5), (0.5, 0.7), (0.3, 0.2), (0.6, 0.5), (0.4, 1.5), (0.3, 0.5)]
@@ -42,13 +42,13 @@ class Entry:
 
 
 def entries() -> list[Entry]:
-    return sorted([*map(_built_in, DOMAINS), *SHELF.each(_added)], key=lambda entry: entry.name)
+    return sorted([*map(_built_in, DOMAINS), *STORE.each(_added)], key=lambda entry: entry.name)
 
 
 def find_entry(name: str) -> Entry:
     if found := _built_in(name.lower()) if name.lower() in DOMAINS else _added(name):
         return found
-    known = ", ".join(sorted([*DOMAINS, *SHELF.names()]))
+    known = ", ".join(sorted([*DOMAINS, *STORE.names()]))
     raise ErduckError(f"The library has no entry {name!r}. It has {known}; er_library_add adds more.")
 
 
@@ -62,20 +62,20 @@ def add_entry(name: str, labelled: Labelled, overwrite: bool = False) -> Entry:
     files["types.json"] = json.dumps({"a": labelled.a.types, "b": labelled.b.types}).encode()
     facts = {"a_rows": len(labelled.a), "b_rows": len(labelled.b), "matches": len(matches.a)}
     item = Item({**facts, "fingerprint": digest([digest(data) for data in files.values()])}, files)
-    with SHELF.locked(name):
-        if not overwrite and (stored := SHELF.read(name)):
+    with STORE.locked(name):
+        if not overwrite and (stored := STORE.read(name)):
             if not _same(_labelled(name, stored), labelled._replace(matches=matches)):
                 raise ErduckError(
                     f"The library already has a different entry {name!r}. Pass overwrite := true to replace it."
                 )
         else:
-            SHELF.write(name, item)
+            STORE.write(name, item)
         return find_entry(name)
 
 
 def drop_entry(name: str) -> bool:
     _refuse_built_in(name)
-    return SHELF.drop(name)
+    return STORE.drop(name)
 
 
 def _refuse_built_in(name: str) -> None:
@@ -103,16 +103,16 @@ def _generators_fingerprint() -> str:
 
 
 def _added(name: str) -> Entry | None:
-    if (facts := SHELF.facts(name)) is None:
+    if (facts := STORE.facts(name)) is None:
         return None
 
     def parts() -> list[Labelled]:
-        item = SHELF.read(name)
+        item = STORE.read(name)
         if item is None or item.facts != facts:
             raise ErduckError(f"The library entry {name!r} was changed while it was in use. Run the query again.")
         return [_labelled(name, item)]
 
-    with SHELF.parsing(name):
+    with STORE.parsing(name):
         counts = int(facts["a_rows"]), int(facts["b_rows"]), int(facts["matches"])
         return Entry(name.lower(), False, *counts, facts["fingerprint"], parts)
 
@@ -124,7 +124,7 @@ def _parquet(table: pa.Table) -> bytes:
 
 
 def _labelled(name: str, item: Item) -> Labelled:
-    with SHELF.parsing(name):
+    with STORE.parsing(name):
         a, b, matches = (
             pq.ParquetFile(pa.BufferReader(item.files[f"{table}.parquet"])).read(use_threads=False)
             for table in ("a", "b", "matches")

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,19 +12,23 @@ import pyarrow.compute as pc
 
 from erduck.filtering.join import indexes_a, knn_join
 from erduck.options import Options
+from erduck.pairs import Pairs
 from erduck.profiles import Task, prepare
+from erduck.runtime import notify
 from erduck.selection.library import Entry, entries
-from erduck.selection.sbert import pair_cosines
+from erduck.selection.sbert import DEFAULT_MODEL, pair_cosines
 from erduck.selection.texts import record_texts
-from erduck.store import Damaged, Item, Shelf, digest
-from erduck.tables import Floats, Pairs
+from erduck.store import Damaged, Item, Store, digest
+from erduck.tables import Floats
 
 BINS = 100
 SMOOTHING = 0.005  # the share of a sample that is spread over the bins, so that no bin is empty
 SAMPLED_QUERIES = 300
 TEXT_LENGTH = 400
 
-_CACHE = Shelf("distributions", "cached distribution", "")
+SHIPPED = Path(__file__).with_name("distributions.npz")  # by `python -m training.distributions`
+
+_CACHE = Store("distributions", "cached distribution", "")
 
 
 class Ranked(NamedTuple):
@@ -59,17 +64,30 @@ def join_settings(options: Options) -> dict[str, Any]:
     return {name: getattr(options, name) for name in ("k", "q", "metric", "prep", "multiset", "index", "budget")}
 
 
+def cache_key(entry: Entry, options: Options) -> str:
+    model = options.model or DEFAULT_MODEL
+    return digest([entry.fingerprint, model, join_settings(options), SAMPLED_QUERIES, TEXT_LENGTH])
+
+
 def entry_cosines(entry: Entry, options: Options) -> Floats:
-    key = digest([entry.fingerprint, options.model, join_settings(options), SAMPLED_QUERIES, TEXT_LENGTH])
+    key = cache_key(entry, options)
+    with np.load(SHIPPED, allow_pickle=False) as shipped:
+        if key in shipped:
+            return shipped[key]
     if (cached := _cached(key)) is not None:
         return cached
     with _CACHE.locked(key):
         if (cached := _cached(key)) is not None:
             return cached
-        tasks = [prepare(part.a, part.b, Options()) for part in entry.parts()]
-        cosines = np.concatenate([sample_cosines(task, options, SAMPLED_QUERIES // len(tasks)) for task in tasks])
+        notify(f"embedding a sample of the library entry {entry.name!r}; it is saved, so this happens once")
+        cosines = measured_cosines(entry, options)
         _CACHE.write(key, Item({"entry": entry.name}, {"cosines.json": json.dumps(cosines.tolist()).encode()}))
         return cosines
+
+
+def measured_cosines(entry: Entry, options: Options) -> Floats:
+    tasks = [prepare(part.a, part.b, Options()) for part in entry.parts()]
+    return np.concatenate([sample_cosines(task, options, SAMPLED_QUERIES // len(tasks)) for task in tasks])
 
 
 def sample_cosines(task: Task, options: Options, queries: int) -> Floats:
@@ -77,7 +95,7 @@ def sample_cosines(task: Task, options: Options, queries: int) -> Floats:
     if not (task.a_count and task.b_count):
         return np.empty(0, np.float32)
     sides = [(task.texts("a"), task.a_groups, 0), (task.texts("b"), task.b_groups, task.b_start)]
-    if indexes_a(options, task.a_count, task.b_count):
+    if indexes_a(options.index, task.a_count, task.b_count):
         sides.reverse()
     (asking, asking_groups, asking_start), (indexed, indexed_groups, indexed_start) = sides
     chosen = np.random.default_rng(0).choice(len(asking), min(queries, len(asking)), replace=False).astype(np.int32)

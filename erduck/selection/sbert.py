@@ -1,6 +1,7 @@
 """SBERT embeddings, and the cosines of pairs."""
 
 import functools
+import re
 import time
 from typing import Any
 
@@ -10,10 +11,12 @@ import pyarrow.compute as pc
 
 from erduck.neural import require_extra
 from erduck.options import Options
+from erduck.pairs import Pairs
 from erduck.runtime import checkpoint, in_chunks, notify, stage
 from erduck.selection.texts import join_values
-from erduck.tables import Floats, Pairs, Table
+from erduck.tables import Floats, Table
 
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 BATCH_CHARACTERS = {"cpu": 4_000, "cuda": 200_000, "mps": 40_000}
 LONG_WAIT_SECONDS = 60
 
@@ -22,12 +25,13 @@ LONG_WAIT_SECONDS = 60
 def _load(name: str, device: str) -> Any:
     from sentence_transformers import SentenceTransformer
 
-    from erduck.neural.devices import make_cancellable
+    from erduck.neural.devices import make_cancellable, moved
     from erduck.neural.loading import load_pretrained
 
-    model = load_pretrained(
-        name, "model", lambda: SentenceTransformer(name, device=device, model_kwargs={"use_safetensors": True})
-    )
+    def load(offline: bool) -> Any:
+        return SentenceTransformer(name, device="cpu", local_files_only=offline, model_kwargs={"use_safetensors": True})
+
+    model = moved(load_pretrained(name, "model", load), device)
     make_cancellable(model)
     return model
 
@@ -39,7 +43,8 @@ def embed(texts: pa.Array, options: Options) -> Floats:
 
     stage("embedding records")
     device = choose_device(options.device)
-    model = _load(options.model, device.type)
+    model = _load(name := options.model or DEFAULT_MODEL, device.type)
+    prefix = "query: " if re.search(r"(^|[/_-])e5([_-]|$)", name) else ""  # E5 was trained with it, and does not say so
     distinct = pa.table({"text": (unique := pc.unique(texts)), "length": pc.utf8_length(unique)})
     distinct = distinct.sort_by([("length", "descending"), ("text", "ascending")])
     done = np.cumsum(distinct["length"].to_numpy() + 16)
@@ -48,13 +53,13 @@ def embed(texts: pa.Array, options: Options) -> Floats:
 
     def encode(parts: list[np.ndarray]) -> None:
         for part in parts:
-            lines = distinct["text"].take(part).to_pylist()
+            lines = [prefix + line for line in distinct["text"].take(part).to_pylist()]
             vectors[part] = model.encode(
                 lines, batch_size=len(part), normalize_embeddings=True, show_progress_bar=False
             )
 
     splitter, started = Splitter(), time.monotonic()
-    with using_torch(), mixed_precision(device):
+    with using_torch(device), mixed_precision(device):
         for number, batch in enumerate(np.split(np.arange(len(distinct)), cuts) if len(distinct) else []):
             splitter.run(encode, batch)
             checkpoint(fraction := done[batch[-1]] / done[-1])

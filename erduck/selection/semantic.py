@@ -1,66 +1,79 @@
 """What `semantic := true` gives the fast matcher: SBERT neighbours and SBERT cosines."""
 
-import numpy as np
+from dataclasses import replace
 
-from erduck.filtering.join import distinct, unordered
+import numpy as np
+import pyarrow as pa
+
+from erduck.arrays import evenly, run_starts, to_arrow
+from erduck.neural import require_extra
 from erduck.options import Options
+from erduck.pairs import Pairs, distinct, unordered
 from erduck.profiles import Task
-from erduck.runtime import checkpoint, stage
+from erduck.runtime import checkpoint, current, stage
 from erduck.selection.sbert import cosines, embed
 from erduck.selection.texts import record_texts
-from erduck.tables import Floats, Ints, Pairs
+from erduck.tables import Floats, Ints
 
-QUERY_BLOCK = 512
-INDEX_BLOCK = 32_768
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_BLOCK = 4096  # vectors between two checks for cancellation
+_SAMPLED_TEXTS, _TELLING_LETTERS = 200, 150
 
 
 class SemanticIndex:
     """A task's records as unit vectors: `a` and `b`, by record number."""
 
     def __init__(self, task: Task, options: Options) -> None:
-        self._task = task
-        vectors = embed(record_texts(task), options)
+        require_extra("usearch.index", "py3langid")
+        self._task, texts = task, record_texts(task)
+        if options.model is None and not is_english(texts):
+            options = replace(options, model=MULTILINGUAL_MODEL)
+        vectors = embed(texts, options)
         self.a, self.b = vectors[: task.a_count], vectors[task.b_start :]
+        # The mean cosine of all pairs. Some models give unrelated texts 0.1, and others 0.8.
+        self._chance = min(float(self.a.sum(axis=0) @ self.b.sum(axis=0)) / max(len(self.a) * len(self.b), 1), 0.95)
 
     def cosine(self, pairs: Pairs) -> Floats:
-        return cosines(self.a, self.b, pairs)
+        """Scaled to be 0 for random pairs, and 1 for equal texts."""
+        return (cosines(self.a, self.b, pairs) - self._chance) / (1 - self._chance)
 
     def neighbours(self, k: int) -> Pairs:
         """Each record of the smaller table with its k nearest of the same `exact` group: sorted, each pair once."""
         stage("finding semantic neighbours")
         task = self._task
         if len(self.a) <= len(self.b):
-            a, b = _nearest(self.a, task.a_groups, self.b, task.b_groups, k + task.within)
+            a, b = nearest(self.a, task.a_groups, self.b, task.b_groups, k + task.within)
         else:
-            b, a = _nearest(self.b, task.b_groups, self.a, task.a_groups, k)
+            b, a = nearest(self.b, task.b_groups, self.a, task.a_groups, k)
         return unordered(Pairs(a[a != b], b[a != b])) if task.within else distinct(Pairs(a, b))
 
 
-def _nearest(queries: Floats, query_groups: Ints, index: Floats, groups: Ints, k: int) -> tuple[Ints, Ints]:
-    """Exact search, a block at a time. With both sides in group order, a block meets only its own groups."""
-    import torch
+def is_english(texts: pa.Array) -> bool:
+    """A few words cannot tell, and count as English."""
+    import py3langid
 
-    from erduck.neural.devices import using_torch
+    sample = ". ".join(text[:200] for text in texts.take(to_arrow(evenly(len(texts), _SAMPLED_TEXTS))).to_pylist())
+    return (len(sample) < _TELLING_LETTERS and sample.isascii()) or py3langid.classify(sample)[0] == "en"
+
+
+def nearest(queries: Floats, query_groups: Ints, vectors: Floats, groups: Ints, k: int) -> Pairs:
+    """An approximate search (HNSW) within each group. One thread builds the graph, so that it is always the same."""
+    from usearch.index import Index
 
     query_order, order = np.argsort(query_groups, kind="stable"), np.argsort(groups, kind="stable")
-    sorted_groups = groups[order]
-    found = [np.empty((2, 0), np.int64)]
-    with using_torch():
-        for start in range(0, len(queries), QUERY_BLOCK):
-            asking = query_order[start : start + QUERY_BLOCK]
-            wanted = query_groups[asking]
-            first, last = sorted_groups.searchsorted(wanted[0]), sorted_groups.searchsorted(wanted[-1], "right")
-            best, rows = torch.empty(len(asking), 0), torch.empty(len(asking), 0, dtype=torch.int64)
-            for low in range(first, last, INDEX_BLOCK):
-                checkpoint(start / len(queries))
-                block = order[low : min(low + INDEX_BLOCK, last)]
-                similarity = torch.from_numpy(queries[asking]) @ torch.from_numpy(index[block]).T
-                similarity.masked_fill_(torch.from_numpy(wanted[:, None] != groups[block]), -torch.inf)
-                top, places = similarity.topk(min(k, len(block)))
-                best, rows = torch.cat([best, top], 1), torch.cat([rows, torch.from_numpy(block)[places]], 1)
-                best, places = best.topk(min(k, best.shape[1]))
-                rows = rows.gather(1, places)
-            real = best.isfinite().numpy()
-            found.append(np.stack([asking.repeat(real.sum(1)), rows.numpy()[real]]))
-    query_rows, index_rows = np.concatenate(found, axis=1).astype(np.int32)
-    return query_rows, index_rows
+    wanted, found = query_groups[query_order], [np.empty((2, 0), np.int64)]
+    for members in np.split(order, run_starts(groups[order])[1:]) if len(order) else ():
+        asking = query_order[slice(*(wanted.searchsorted(groups[members[0]], side) for side in ("left", "right")))]
+        index = Index(ndim=vectors.shape[1], metric="ip", dtype="f32")
+        for start in range(0, len(members) * bool(len(asking)), _BLOCK):
+            checkpoint(start / len(members))
+            index.add(members[start : start + _BLOCK], vectors[members[start : start + _BLOCK]], threads=1)
+        for start in range(0, len(asking), _BLOCK):
+            checkpoint(start / len(asking))
+            own = asking[start : start + _BLOCK]
+            matches = index.search(queries[own], min(k, len(members)), threads=current().threads)
+            keys = np.atleast_2d(matches.keys).astype(np.int64)
+            is_real = np.arange(keys.shape[1]) < np.array(getattr(matches, "counts", keys.shape[1])).reshape(-1, 1)
+            found.append(np.stack([own.repeat(is_real.sum(axis=1)), keys[is_real]]))
+    return Pairs(*np.concatenate(found, axis=1).astype(np.int32))

@@ -25,6 +25,8 @@ static void stop_worker(void) {
     worker = requests = replies = NULL;
 }
 
+static bool has_worker_ended(void) { return worker && WaitForSingleObject(worker, 0) == WAIT_OBJECT_0; }
+
 static bool start_worker(void) {
     static wchar_t command[32768];
     const wchar_t *python = _wgetenv(L"ERDUCK_PYTHON");
@@ -77,6 +79,8 @@ static void stop_worker(void) {
     if (worker && waitpid(worker, NULL, WNOHANG) == 0) kill(worker, SIGKILL), waitpid(worker, NULL, 0);
     worker = 0, channel = -1;
 }
+
+static bool has_worker_ended(void) { return worker && waitpid(worker, NULL, WNOHANG) == worker; }
 
 static bool start_worker(void) {
     char *in_python[] = {getenv("ERDUCK_PYTHON"), "-P", "-m", "erduck.shell.worker", NULL};

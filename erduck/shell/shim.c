@@ -80,6 +80,7 @@ static uint64_t *make_request(Handle info, Handle chunk, Handle result) {
 static uint64_t *exchange(uint64_t *request, uint64_t *words) {
     uint64_t *reply = NULL;
     lock();
+    if (has_worker_ended()) stop_worker();
     bool ok = (worker || start_worker()) && transfer(true, request, 8 * (1 + request[0])) &&
               transfer(false, words, 8) && *words && *words < UINT32_MAX && (reply = calloc(*words + 1, 8)) &&
               transfer(false, reply, 8 * *words);

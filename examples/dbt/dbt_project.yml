@@ -1,4 +1,4 @@
-# In this folder, run: dbt build
+# In this folder, run: dbt deps && dbt build
 name: shop
 profile: shop
 seed-paths: ["../etl"]

@@ -7,7 +7,7 @@ import pytest
 
 from erduck import pipeline, runtime
 from erduck.bridge.connection import register
-from erduck.tables import Scored
+from erduck.pairs import Scored
 
 PEOPLE = """
 CREATE TABLE x AS FROM (VALUES (3, 'Margaret Ellison', 'Leeds'), (1, 'Tomasz Wieczorek', 'Bristol'),

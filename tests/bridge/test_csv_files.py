@@ -38,6 +38,11 @@ def test_ordinary_forms(con, text):
     ("text", "cause"),
     [
         ("Customers,,\n" + CSV, "looks like a title"),
+        ("Customers,,\n,,\n" + CSV, "looks like a title"),
+        ("Customers,,\n\nAs of May,,\n\n" + CSV, "looks like a title"),
+        ("Key,Person,Place\n" + CSV, "seems to take two rows"),
+        (",Person,\n" + CSV.replace("1", "x").replace("2", "y"), "seems to take two rows"),
+        (f"```csv\n{CSV}```\n", "Markdown fence"),
         (CSV.replace("12,", "   \n12,"), "as one column"),
     ],
 )
@@ -47,6 +52,11 @@ def test_the_view_in_the_message_reads_the_file(con, text, cause):
         con.execute("FROM er_dedupe('it''s.csv')").fetchall()
     con.execute(re.search("CREATE VIEW.*", str(caught.value))[0])
     assert con.execute("SELECT name FROM v WHERE name IS NOT NULL").fetchall() == [row[1:] for row in ROWS]
+
+
+def test_a_first_row_with_a_word_for_no_number_is_a_record(con):
+    Path("t.csv").write_text("name,age\nZoe,unknown\nPriya,31\nBo,45\n")
+    assert rows(con, "t.csv") == [(1, "Zoe"), (2, "Priya"), (3, "Bo")]
 
 
 def test_another_encoding_is_named(con):

@@ -1,6 +1,7 @@
 """The ETL and dbt examples, and the wheel that they run from."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -24,8 +25,9 @@ def run(folder, *arguments, **variables):
 
 @pytest.fixture
 def examples(tmp_path):
+    shutil.copytree(ROOT / "dbt", tmp_path / "dbt")
     return shutil.copytree(
-        ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("target", "*.duckdb")
+        ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("target", "dbt_packages", "*.duckdb")
     )
 
 
@@ -65,7 +67,23 @@ def test_without_a_compiler_the_wheel_serves_python(tmp_path):
 
 
 def test_the_dbt_project_builds(examples):
-    run(examples / "dbt", "-m", "dbt.cli.main", "build")
+    commands = [["deps"], ["seed"], ["run", "--empty"], ["build"]]
+    run(
+        examples / "dbt",
+        "-c",
+        f"from dbt.cli.main import dbtRunner as R; assert all(R().invoke(c).success for c in {commands})",
+    )
     with duckdb.connect(examples / "dbt" / "shop.duckdb") as con:
         assert con.execute("SELECT customer_id, account_id FROM customer_accounts").fetchall() == ACCOUNTS
         assert con.execute("SELECT count(DISTINCT entity_id) FROM customer_entities").fetchall() == [(10,)]
+
+
+def test_the_screening_example_gives_reasons(tmp_path):
+    best = [line for line in run(tmp_path, ROOT / "examples" / "screening.py").splitlines() if "│     1 │" in line]
+    assert "ilse marchetti-obuya" in best[0].lower() and "Radomir Vasilenko" in best[-1]
+
+
+def test_a_compilers_path_keeps_its_backslashes():
+    command = runpy.run_path(str(ROOT / "hatch_build.py"))["compiler_command"]
+    assert command(r'"C:\Program Files\clang.exe" -m64') == [r"C:\Program Files\clang.exe", "-m64"]
+    assert command(r"C:\mingw\gcc.exe") == [r"C:\mingw\gcc.exe"]

@@ -55,6 +55,17 @@ def test_ctrl_c_stops_the_work_whichever_thread_polls(con, engine, threads):
     assert con.execute(LINK).fetchall() == [(3,)]
 
 
+def test_ctrl_c_in_the_main_thread_spares_another_threads_query(con, engine):
+    engine.seconds, found = 1.5, []
+    query = threading.Thread(target=lambda: found.extend(con.execute(LINK).fetchall()))
+    when_started(engine, lambda: os.kill(os.getpid(), signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        query.start()
+        time.sleep(30)
+    query.join()
+    assert found == [(3,)]
+
+
 def test_an_earlier_ctrl_c_does_not_stop_a_later_query(con, engine):
     with pytest.raises(KeyboardInterrupt):
         signal.raise_signal(signal.SIGINT)

@@ -105,6 +105,30 @@ def test_the_command_says_what_is_missing(monkeypatch):
         command.main()
 
 
+def test_version_and_help_speak_of_erduck_and_of_duckdb():
+    ours, theirs = erduck("--version")[1]
+    assert (ours.split()[0], theirs[:3]) == ("erduck", "v2.")
+    shown = erduck("--help")
+    assert all(text in "".join(shown[1]) + shown[2] for text in ("erduck review", "--compile", "-readonly"))
+
+
+def test_an_old_shell_is_named(monkeypatch, folder):
+    (folder / "old").write_text("#!/bin/sh\necho v1.5.2 abc\n")
+    (folder / "old").chmod(0o755)
+    monkeypatch.setenv("ERDUCK_DUCKDB", str(folder / "old"))
+    assert "needs DuckDB 2.0 or later" in erduck("-c", "SELECT 1")[2]
+
+
+def test_extensions_that_pip_installed_are_searched(monkeypatch, folder):
+    monkeypatch.setenv("ERDUCK_DUCKDB", command._find_shell())
+    for name in ("duckdb_cli", ".duckdb_extensions"):
+        (folder / "site" / name).mkdir(parents=True)
+    (folder / "site" / "duckdb_cli" / "__init__.py").touch()
+    monkeypatch.setenv("PYTHONPATH", str(folder / "site"), prepend=os.pathsep)
+    found = erduck("-list", "-noheader", "-c", "SELECT unnest(current_setting('extension_directories')::TEXT[])")
+    assert found[1] == ["~/.duckdb/extensions", str(folder / "site" / ".duckdb_extensions")]
+
+
 def test_the_shell_and_python_agree(con):
     tables = {"d": dedupe_task("publications", 500, seed=1)[0]}
     tables["p"], tables["q"], _ = link_task("people", 2500, seed=1)
@@ -116,6 +140,8 @@ def test_the_shell_and_python_agree(con):
         "er_link('r.parquet', 's.parquet')",
         "er_dedupe('d.parquet')",
         "er_columns('r.parquet', 's.parquet')",
+        "er_index('shared', 'q.parquet')",
+        "er_lookup('p.parquet', 'shared', k := 2)",
     ]
     assert erduck(script="".join(f"COPY (FROM {call}) TO '{n}.parquet';" for n, call in enumerate(calls)))[0] == 0
     for number, call in enumerate(calls):
@@ -163,6 +189,12 @@ def test_a_killed_worker_fails_one_query_and_a_killed_shell_ends_its_worker(term
     terminal.expect(r"er_knn_join \d:\d\d")
     workers(terminal)[0].kill()
     terminal.expect("worker stopped.* D ")
+    terminal.send(LINK + "\r")
+    terminal.expect(r"1,p\s+3,r.* D ")
+    (idle,) = workers(terminal)
+    idle.kill()
+    assert has_ended(idle)
+    time.sleep(0.2)  # its other threads end after its first
     terminal.send(LINK + "\r")
     terminal.expect(r"1,p\s+3,r.* D ")
     (worker,) = workers(terminal)

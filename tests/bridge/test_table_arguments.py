@@ -167,3 +167,17 @@ def test_loading_changes_nothing_in_the_database(tmp_path):
     assert path.read_bytes() == before
     with duckdb.connect(path) as con:
         assert con.execute("FROM duckdb_functions() WHERE function_name LIKE '%er\\_link' ESCAPE '\\'").fetchall() == []
+
+
+def test_a_name_needs_no_quotes(con):
+    assert con.sql("SELECT a_id, b_id FROM er_link(x, main.y)").fetchall() == [(1, "p"), (3, "r")]
+
+
+def test_a_view_over_a_function_says_what_to_do_and_that_works(con):
+    con.sql("CREATE VIEW linked AS SELECT a_id AS id, a.name FROM er_link('x', 'y')")
+    with pytest.raises(duckdb.Error, match="name it in a WITH clause"):
+        con.sql("FROM er_dedupe('linked')").fetchall()
+    assert con.sql("WITH l AS (FROM linked) SELECT a_id, b_id FROM er_link('l', 'y')").fetchall() == [
+        (1, "p"),
+        (3, "r"),
+    ]

@@ -17,11 +17,11 @@ from erduck.selection import library
 
 STORED = Path(__file__).parent.parent / "data" / "format_1"
 ADD = "CALL er_library_add(?, 't_a', 't_b', 't_truth')"
-SHELF = store.Shelf("things", "thing", "drop_thing")
+STORE = store.Store("things", "thing", "drop_thing")
 WRITER = """
 import itertools, sys
 from erduck import store
-shelf = store.Shelf("things", "thing", "drop_thing")
+shelf = store.Store("things", "thing", "drop_thing")
 for number in itertools.count(int(sys.argv[1]), 2):
     with shelf.locked("x"):
         shelf.write("x", store.Item({"n": number}, {f"{file}.json": b"%d " % number * 50_000 for file in "ab"}))
@@ -103,10 +103,10 @@ def test_names_cannot_leave_the_folder(con, generate, home, name):
 
 
 def test_dropping_a_linked_folder_leaves_its_target(home, tmp_path):
-    SHELF.write("x", store.Item({}, {"a.json": b"1"}))
+    STORE.write("x", store.Item({}, {"a.json": b"1"}))
     target = (home / "things" / "x").rename(tmp_path / "elsewhere")
     (home / "things" / "x").symlink_to(target)
-    assert SHELF.drop("x")
+    assert STORE.drop("x")
     assert len(list(target.iterdir())) == 2
 
 
@@ -128,14 +128,14 @@ def test_a_manifest_cannot_name_other_files(home):
     (folder := home / "things" / "x").mkdir(parents=True)
     (folder / "manifest.json").write_text(json.dumps({"format": 1, "digest": store.digest(body), **body}))
     with pytest.raises(ErduckError, match="not one of its files"):
-        SHELF.read("x")
+        STORE.read("x")
 
 
 def test_a_later_format_asks_for_an_upgrade(home):
     (folder := home / "things" / "x").mkdir(parents=True)
     (folder / "manifest.json").write_text(json.dumps({"format": store.FORMAT_VERSION + 1}))
     with pytest.raises(ErduckError, match="Upgrade erduck"):
-        SHELF.read("x")
+        STORE.read("x")
 
 
 def test_an_entry_of_format_1_opens(home):
@@ -146,9 +146,19 @@ def test_an_entry_of_format_1_opens(home):
     assert a.types == {"name": "VARCHAR", "opened": "DATE"}
 
 
+def test_a_model_of_format_1_gives_the_scores_that_it_gave(con, home):
+    shutil.copytree(STORED, home)
+    scores = con.sql("""
+        WITH a(id, name) AS (VALUES (1, 'Lumen Bakery'), (2, 'Harwick Works')),
+             b(id, name) AS (VALUES (1, 'Lumen Bakeries')), p(a_id, b_id) AS (VALUES (1, 1), (2, 1))
+        SELECT score FROM er_score('a', 'b', 'p', matcher := 'letters', calibrate := false)""").fetchall()
+    assert [score for (score,) in scores] == pytest.approx([0.378453, 0.600538], abs=1e-4)
+    assert con.sql("SELECT name, matcher, pairs FROM er_models()").fetchall() == [("letters", "emtransformer", 170)]
+
+
 def test_readers_see_whole_items_while_writers_compete_and_are_killed(home):
     def whole():
-        item = SHELF.read("x")
+        item = STORE.read("x")
         assert item is None or set(item.files.values()) == {b"%d " % item.facts["n"] * 50_000}
         return item and item.facts["n"]
 
@@ -163,13 +173,13 @@ def test_readers_see_whole_items_while_writers_compete_and_are_killed(home):
             writer.kill()
             writer.wait()
     assert whole() is not None
-    assert SHELF.drop("x")  # no lock was left behind
+    assert STORE.drop("x")  # no lock was left behind
 
 
 def test_waiting_for_a_lock_can_be_cancelled(home):
-    with SHELF.locked("x"), running(Run()) as run, pytest.raises(Cancelled):
+    with STORE.locked("x"), running(Run()) as run, pytest.raises(Cancelled):
         run.cancelled.set()
-        SHELF.drop("x")
+        STORE.drop("x")
 
 
 def test_a_folder_that_cannot_be_written_is_explained(con, generate, home):

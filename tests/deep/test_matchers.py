@@ -15,8 +15,9 @@ from erduck.generators import dedupe_task, link_task
 from erduck.matching.deep import train_model
 from erduck.matching.deep.catalogue import models
 from erduck.options import Options
+from erduck.pairs import Pairs
 from erduck.runtime import Run, running
-from erduck.tables import Pairs, Table
+from erduck.tables import Table
 
 KINDS = ["emtransformer", "ditto", "gnem", "dader", "dader-invgan_kd", "unicorn"]
 

@@ -13,10 +13,10 @@ from erduck.matching.deep.emtransformer import EMTransformer
 from erduck.matching.deep.encoder import Encoder
 from erduck.matching.deep.examples import Examples, Texts
 from erduck.matching.deep.models import NETWORKS
-from erduck.matching.deep.network import Lesson
+from erduck.matching.deep.network import Setup
 from erduck.neural import devices
+from erduck.pairs import Pairs
 from erduck.runtime import Run, running
-from erduck.tables import Pairs
 
 LINES = [f"{'old ' * (number % 7)}mill bakery {number}" for number in range(100)]
 CPU = torch.device("cpu")
@@ -81,7 +81,7 @@ def limit_memory(model, rows):
 
 def test_running_out_of_memory_shrinks_the_batches(tiny):
     model = network(EMTransformer, tiny)
-    trainer = training._Trainer(model, next(model.phases(Lesson(np.random.default_rng(0)))), epochs=1)
+    trainer = training._Trainer(model, next(model.phases(Setup(np.random.default_rng(0)))), epochs=1)
 
     def outcome():
         trainer.splitter.run(lambda parts: trainer._gradients(SOME, parts), np.arange(16))
@@ -103,8 +103,8 @@ def test_mixed_precision_trains_and_scores(tiny, monkeypatch, kind, dtype):
     for module in (devices, training):
         monkeypatch.setattr(module, "half_precision", lambda device: dtype)
     model, few = network(NETWORKS[kind], tiny), examples([0, 1, 2], [9, 9, 8])
-    lesson = Lesson(np.random.default_rng(0), few, "invgan_kd")
-    assert np.isfinite(training.train(model, few, few, lesson, epochs=1)).all()
+    setup = Setup(np.random.default_rng(0), few, "invgan_kd")
+    assert np.isfinite(training.train(model, few, few, setup, epochs=1)).all()
     halved = scoring.probabilities(model, few, few)
     monkeypatch.undo()
     assert 0 < np.abs(halved - scoring.probabilities(model, few, few)).max() < 0.05

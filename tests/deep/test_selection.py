@@ -92,3 +92,9 @@ def test_a_model_that_cannot_be_loaded_says_what_to_do(con, generate, home, tmp_
     generate("t", rows=10)
     with pytest.raises(duckdb.InvalidInputException, match=r"cannot be loaded.*pass its folder as \w*model :="):
         con.execute(f"FROM {call}", [str(tmp_path / "missing")]).fetchall()
+
+
+def test_the_built_in_entries_distributions_ship():
+    with np.load(ranking.SHIPPED) as shipped:
+        keys = {ranking.cache_key(library.find_entry(name), Options()) for name in library.DOMAINS}
+        assert keys == set(shipped), "run python -m training.distributions"

@@ -5,7 +5,7 @@ import pytest
 from erduck.arrays import text_array
 from erduck.generators import dedupe_task
 from erduck.matching.zeroer import features, mixture
-from erduck.tables import Pairs
+from erduck.pairs import Pairs
 
 
 def measured(measure, x, y, **settings):

@@ -16,10 +16,11 @@ from erduck.matching.fast.compare import Comparer, F
 from erduck.matching.fast.neighbours import MOST_NEIGHBOURS, Neighbours
 from erduck.matching.fast.network import SHIPPED, default_weights, load_weights
 from erduck.options import Options
+from erduck.pairs import Pairs
 from erduck.profiles import prepare
 from erduck.profiles.amounts import UNITS
 from erduck.profiles.records import encode
-from erduck.tables import Pairs, Table
+from erduck.tables import Table
 from training.network import SetNetwork, Sizes, batch_of
 from training.units import unit_table
 
@@ -116,7 +117,7 @@ def test_more_agreement_never_lowers_a_pairs_own_logit():
         rng.random((4, features.FIELD_STATISTICS)),
         np.zeros((4, features.LEVELS, BY_LEVEL), np.float32),
     )
-    network = default_weights().pair.fitted(statistics, by_level)
+    network = default_weights().pair[0].fitted(statistics, by_level)
     fields = rng.integers(1, 170, (300, 4, len(features.FIELD)), np.uint8)
     for number, sign in enumerate(features.FIELD.values()):
         raised = fields.copy()

@@ -94,9 +94,8 @@ def _cluster_sizes(shape: Shape, world: Setting) -> list[int]:
     overlap = world.choice([0.5, 1, 1]) if shape.has_events else world.overlap()
     further = world.choice([2, 5, 15] if shape.has_events else [0, 0, 0, 0.5, 0.5, 2, 2, 8] if shape.repeats else [0])
     heavy_tail = world.chance(0.4)
-    sizes = (
-        [world.rows // world.choice([2, 4, 10])] * world.randint(1, 2) if shape.repeats and world.chance(0.08) else []
-    )
+    has_giants = shape.repeats and world.rows > 30 and world.chance(0.08)
+    sizes = [world.rows // world.choice([1, 2, 2, 4, 10])] * world.randint(1, 2) if has_giants else []
     rows = sum(sizes)
     while rows < world.rows:
         more = further * (world.paretovariate(1.5) - 1) / 2 if heavy_tail else further * world.random() * 2
@@ -109,11 +108,13 @@ def _population(shape: Shape, world: Setting, count: int) -> list[Entity]:
     """As many distinct entities as the shape has, up to `count`."""
     crowding = world.choice([0, 0.02, 0.05, 0.1, 0.1, 0.3, 0.5, 0.75]) if shape.crowding is None else shape.crowding
     crowding = world.choice([0.1, 0.3, 0.4, 0.6]) if world.rows < 30 else crowding
+    family = world.choice([2, 2, 3, 4]) * world.has_families()
     entities: list[Entity] = []
     taken = set()
     for _ in range(4 * count):
-        related = shape.relative and entities and world.chance(crowding)
-        entity = shape.relative(world.choice(entities)) if shape.relative and related else shape.new()
+        related = len(entities) % family > 0 if family else entities and world.chance(crowding)
+        kin = entities[-1:] if family else entities
+        entity = shape.relative(world.choice(kin)) if shape.relative and related else shape.new()
         if (identity := str([entity[name] for name in shape.key] if shape.key else entity)) not in taken:
             taken.add(identity)
             entities.append(entity)

@@ -143,21 +143,24 @@ def article(world: Setting, name: str = "item") -> Attribute:
     return Attribute(new, write, lambda value: (value[0], *new()[1:]))
 
 
-def address(world: Setting, streets: int = 0) -> Attribute:
+def address(world: Setting, streets: int = 0, in_parts: bool = False) -> Attribute:
     """With `streets`, every house and flat lies in that many streets."""
     roads = listed("Street, Road, Avenue, Lane, Court, Drive, Way")
     towns = [world.word().title() for _ in range(world.choice([1, 3, 12, 100]))]
     flats = world.choice(
         [listed("1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12"), listed("A, B, C, D, E, F"), listed("1A, 1B, 2A, 2B, 3A")]
     )
-    share = world.choice([0.5, 0.9, 1]) if streets else world.choice([0, 0.05, 0.3, 0.5])
+    share = world.choice([0.5, 0.9, 1, 1]) if streets else world.choice([0, 0.05, 0.3, 0.5])
 
     def street() -> tuple[str, str]:
         quarter = world.choice(_ALTERNATIVES[0]) * world.chance(0.1)
         return f"{quarter} {world.draw(world.words)} {world.choice(roads)}".strip(), world.draw(towns)
 
     known = [street() for _ in range(streets)]
-    houses = 2 + int(world.rows / streets / (1 + 4 * share)) if streets else world.choice([200, 9000])
+    per_house = 1 + world.choice([4, len(flats)]) * share
+    houses = 2 + int(world.rows / streets / per_house) if streets else world.choice([200, 9000])
+    layouts = ["whole", "town apart", "town apart", "parts", "whole" if streets else "no town"]
+    layouts = ["parts"] if in_parts else layouts
 
     def new() -> tuple[str, ...]:
         number = f"{world.randint(1, houses)}{world.choice('AB') * world.chance(0.02)}"
@@ -182,11 +185,14 @@ def address(world: Setting, streets: int = 0) -> Attribute:
             if flat
             else line
         )
-        match typist.layout("address", ["whole", "town apart", "town apart", "no town" if not streets else "whole"]):
+        match typist.layout("address", layouts):
             case "whole":
                 return {"address": f"{line}, {town}"}
             case "town apart":
                 return {"street": line, "town": typist.typed(town, "town", 0.05)}
+            case "parts":
+                house = f"{flat}/{number}" if flat else number
+                return {"house": house, "street": typist.typed(road, "street"), "town": typist.typed(town, "town")}
         return {"address": line}
 
     return Attribute(new, write, near_miss)
@@ -211,13 +217,15 @@ def day(world: Setting, name: str = "born", years: int = 0) -> Attribute:
     def write(value: datetime.date, typist: Typist) -> Row:
         if years >= 30 and typist.slips("dates", 0.04):
             value += datetime.timedelta(world.choice([-365, -31, -10, -1, 1, 3, 10, 30, 365]))
-        return {
-            name: str(value.year) if world.shares(f"only the year {name}", 0.12 * (years >= 30)) else value.isoformat()
-        }
+        return {name: str(value.year) if years >= 30 and only_the_year(world, name) else value.isoformat()}
 
     return Attribute(
         lambda: world.date(2025 - years - 15 * (years >= 30), 2024 - 15 * (years >= 30)), write, is_weak=True
     )
+
+
+def only_the_year(world: Setting, name: str) -> bool:
+    return world.shares(f"only the year {name}", 0.12)
 
 
 def phone(world: Setting) -> Attribute:

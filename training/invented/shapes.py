@@ -23,7 +23,7 @@ def _some(world: Setting, least: int, **offered: tuple[float, Attribute]) -> Att
 
 def _shape(world: Setting, attributes: Attributes, relatives: list[set[str]], changing: tuple[str, ...] = ()) -> Shape:
     """A relative differs in one of the sets of attributes. Now and then a row differs in a `changing` one."""
-    first = next(iter(attributes))
+    first, moves = next(iter(attributes)), world.choice([0, 0.05, 0.15, 0.3])
 
     def relative(entity: Entity) -> Entity:
         other = dict(entity)
@@ -35,7 +35,8 @@ def _shape(world: Setting, attributes: Attributes, relatives: list[set[str]], ch
     def write(entity: Entity, typist: Typist) -> Row:
         row: Row = {}
         changed = world.choice(changing) if changing and len(attributes) > 2 else ""
-        changed = changed if typist.slips(f"changes {changed}", 0.2) else ""
+        has_moved = changed == "home" and world.chance(moves)
+        changed = changed if has_moved or typist.slips(f"changes {changed}", 0.2) else ""
         for name, attribute in attributes.items():
             is_other = name == changed or (changed == "home" and name in _MOVE_WITH_HOME)
             values = attribute.write(attribute.new() if is_other else entity[name], typist)
@@ -56,22 +57,22 @@ def _shape(world: Setting, attributes: Attributes, relatives: list[set[str]], ch
 
 def households(world: Setting) -> Shape:
     """Relatives, neighbours, namesakes, colleagues, and sons named after their fathers."""
+    is_census = world.chance(0.25)  # with the address in so many columns that a removal changes most of the row
     attributes = {"name": has.person(world)} | _some(
         world,
         1,
-        born=(0.6, has.day(world)),
-        home=(0.75, has.address(world)),
-        phone=(0.45, has.phone(world)),
-        mail=(0.35, has.mail(world)),
+        born=(0.6 + is_census, has.day(world)),
+        home=(0.75 + is_census, has.address(world, in_parts=is_census)),
+        phone=(0.45 - 0.35 * is_census, has.phone(world)),
+        mail=(0.35 - 0.25 * is_census, has.mail(world)),
         town=(0.4, has.category(world, "city", world.choice([0, 400, 3000]))),
-        state=(0.35, has.category(world, "state", 50)),
-        postcode=(0.4, has.category(world, "zip", 400)),
+        state=(0.35 + 0.4 * is_census, has.category(world, "state", 50)),
+        postcode=(0.4 + is_census, has.category(world, "zip", 400)),
         number=(0.1, has.code(world)),
     )
+    is_anchored = "mail" in attributes or ("born" in attributes and not has.only_the_year(world, "born"))
     own = {"name", "born", "number", *["mail"] * world.chance(0.85), *["phone"] * world.chance(0.3)}
-    shape = _shape(
-        world, attributes, [own], ("home", "home", "phone", "mail") if attributes.keys() & {"born", "mail"} else ()
-    )
+    shape = _shape(world, attributes, [own], ("home", "home", "phone", "mail") if is_anchored else ())
     office, mode = shape.new(), world.choice(["any", "any", "family", "family", "family", "office", "office", "chain"])
 
     def relative(entity: Entity) -> Entity:
@@ -177,7 +178,7 @@ def catalogue(world: Setting) -> Shape:
 
 
 def addresses(world: Setting) -> Shape:
-    return _shape(world, {"home": has.address(world, world.choice([0, 0, 0, 1, 2, 3, 5, 10]))}, [{"home"}])
+    return _shape(world, {"home": has.address(world, world.choice([0, 0, 0, 0, 1, 2, 3, 3, 5, 5, 10]))}, [{"home"}])
 
 
 def places(world: Setting) -> Shape:

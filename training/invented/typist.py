@@ -53,10 +53,16 @@ class Setting(World):
     def draw(self, items: Sequence[Item]) -> Item:
         return self.choice(items) if self._even else self.skewed(items)
 
+    def has_families(self) -> bool:
+        """Whether every entity has the same number of relatives, as in a register of couples."""
+        return self.rows > 30 and self.shares("families", 0.15)
+
     def overlap(self) -> float:
         """The share of the entities that have a match."""
         if self.rows < 30:
             return self.choice([0, 0.3, 0.3, 0.5, 0.5, 0.7, 0.7, 1])
+        if self.has_families() and self.chance(0.35):
+            return 0
         return self.choice([0, 0.005, 0.03, 0.1, 0.2, 0.4, 0.4, 0.6, 0.6, 0.8, 1, 1])
 
 
@@ -82,9 +88,8 @@ class Typist:
 
     def typed(self, text: str, kind: str, probability: float = 0.15) -> str:
         """Perhaps with a typing error, in a word that is long enough to stay what it is."""
-        if not self.world.chance(self.habit(f"always mistypes {kind}", [0] * 14 + [1])) and not self.slips(
-            f"typos {kind}", probability
-        ):
+        always = self.habit(f"always mistypes {kind}", [0] * 14 + [1]) or self.world.shares("always mistyped", 0.02)
+        if not always and not self.slips(f"typos {kind}", probability):
             return text
         words = text.split(" ")
         long = [at for at, word in enumerate(words) if len(word) >= (7 if any(map(str.isdigit, word)) else 4)]

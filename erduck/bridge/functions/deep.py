@@ -3,18 +3,27 @@
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-import pyarrow as pa
 
 from erduck.bridge.call import Call
-from erduck.bridge.declarations import B_OR_A, JOIN_OPTIONS, PAIRS, A, B, Result, RowOf, table_function
+from erduck.bridge.declarations import (
+    B_OR_A,
+    DROPPED_COLUMNS,
+    JOIN_OPTIONS,
+    NAME,
+    OVERWRITE,
+    PAIRS,
+    A,
+    B,
+    Result,
+    RowOf,
+    table_function,
+)
 from erduck.bridge.parameters import Listing, Option
-from erduck.tables import Pairs
+from erduck.pairs import Pairs
 
 if TYPE_CHECKING:
     from erduck.selection.library import Entry
 
-NAME = Option("name", str, None, "Letters, digits and underscores, with dots or hyphens between them.", required=True)
-OVERWRITE = Option("overwrite", bool, False, "Replace a different one of the same name.")
 MATCHES = Listing(
     "matches",
     "A table of `a_id, b_id`: all true pairs. Rows with a false `is_match` are skipped.",
@@ -28,7 +37,6 @@ ENTRY_COLUMNS: dict[str, RowOf | str] = {
     "matches": "BIGINT",
     "built_in": "BOOLEAN",
 }
-DROPPED_COLUMNS: dict[str, RowOf | str] = {"name": "VARCHAR", "dropped": "BOOLEAN"}
 RECIPE_COLUMNS = {"matcher": "VARCHAR", "base_model": "VARCHAR", "max_length": "BIGINT"}
 
 
@@ -80,7 +88,7 @@ def library_add(call: Call) -> Result:
     listing = call.listing("matches")
     rows = [listing.rows_in(call.records(side), f"{side}_id") for side in "ab"]
     if "is_match" in listing.types:
-        true = to_numpy(listing.cast("is_match", pa.bool_()), missing=0)
+        true = to_numpy(listing.answers(), missing=0)
         rows = [side[true] for side in rows]
     labelled = Labelled(call.table("a"), call.table("b"), Pairs(*rows))
     return _entry_rows([add_entry(call["name"], labelled, call["overwrite"])])
@@ -160,9 +168,9 @@ def train(call: Call) -> Result:
     },
 )
 def list_models(call: Call) -> Result:
-    from erduck.matching.deep.catalogue import models
+    from erduck.matching.deep.catalogue import saved_models
 
-    saved = models()
+    saved = saved_models()
     return {
         "name": [model.name for model in saved],
         "train_on": [", ".join(model.recipe.train_on) for model in saved],
@@ -181,9 +189,9 @@ def list_models(call: Call) -> Result:
     DROPPED_COLUMNS,
 )
 def model_drop(call: Call) -> Result:
-    from erduck.matching.deep.catalogue import SHELF
+    from erduck.matching.deep.catalogue import STORE
 
-    return {"name": [call["name"]], "dropped": [SHELF.drop(call["name"])]}
+    return {"name": [call["name"]], "dropped": [STORE.drop(call["name"])]}
 
 
 def _entry_rows(entries: list["Entry"]) -> Result:

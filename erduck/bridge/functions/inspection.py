@@ -1,14 +1,78 @@
 """Checking a result without the truth."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
+from erduck.arrays import json_objects, take, to_arrow
 from erduck.bridge.call import Call
-from erduck.bridge.declarations import B_OR_A, LABELS, MATCHER_OPTIONS, PAIRS, A, Result, RowOf, table_function
-from erduck.bridge.parameters import Option
-from erduck.tables import Labels, Table
+from erduck.bridge.declarations import (
+    B_OR_A,
+    DEDUPE_OPTIONS,
+    LABELS,
+    MATCHER_OPTIONS,
+    PAIRS,
+    A,
+    Result,
+    RowOf,
+    for_sources,
+    table_function,
+)
+from erduck.bridge.parameters import Option, Parameter, shown
+from erduck.bridge.sources import NAMES, SOURCE_LABELS, TABLES, SourceRows
+from erduck.errors import ErduckError
+from erduck.options import Options
+from erduck.pairs import Labels, Pairs, Scored
+from erduck.tables import Table
+
+if TYPE_CHECKING:
+    from erduck.matching.protocol import Matcher
+    from erduck.profiles import Task
 
 _LINK_OPTIONS = ("threshold", "clustering", LABELS, *MATCHER_OPTIONS)
-_QUALITY: dict[str, RowOf | str] = {"precision": "DOUBLE", "recall": "DOUBLE", "f1": "DOUBLE", "matches": "BIGINT"}
+_RESOLVE_OPTIONS: tuple[Parameter | str, ...] = (NAMES, "threshold", "clustering", SOURCE_LABELS, *DEDUPE_OPTIONS)
+_QUALITY: dict[str, RowOf | str] = {
+    **dict.fromkeys(["precision", "recall", "f1"], "DOUBLE"),
+    "matches": "BIGINT",
+    **dict.fromkeys(["precision_low", "precision_high", "recall_low", "recall_high"], "DOUBLE"),
+}
+_COUNT = Option("n", int, 20, "Most pairs to return.", 0, 2**31 - 1)
+_PURPOSE = Option(
+    "purpose", Literal["learn", "audit"], "learn", "`audit` draws a stratified random sample, for er_estimate."
+)
+_AUDIT = replace(LABELS, name="audit", about="The answers to `er_review(…, purpose := 'audit')`. They teach nothing.")
+_PATH = Option("path", str, None, "The file to write. An earlier report there is replaced.", required=True)
+_OVERWRITE = Option("overwrite", bool, False, "Replace the file even if it is not an erduck report.")
+
+
+class _Inputs(NamedTuple):
+    """Two tables, one, or er_resolve's stacked into one."""
+
+    a: Table
+    b: Table | None
+    options: Options
+    labels: Labels | None
+
+    @classmethod
+    def of(cls, call: Call) -> "_Inputs":
+        if "tables" not in call.function.parameters:
+            return cls(call.table("a"), call.optional_table("b"), call.options, _answers(call, "labels"))
+        from erduck.profiles.stacking import stack_with_options
+
+        rows = SourceRows(call)
+        named = [
+            replace(source.table, name=name) for source, name in zip(rows.sources, rows.names.to_pylist(), strict=True)
+        ]
+        table, options = stack_with_options(named, call.options)
+        return cls(table, None, options, _answers(call, "labels"))
+
+    def fit(self) -> tuple["Task", "Matcher"]:
+        from erduck.pipeline import fit
+
+        return fit(*self, may_reuse=True)
 
 
 @table_function(
@@ -24,10 +88,8 @@ _QUALITY: dict[str, RowOf | str] = {"precision": "DOUBLE", "recall": "DOUBLE", "
 )
 def columns(call: Call) -> Result:
     from erduck.inspection.explanation import ColumnUse, column_uses
-    from erduck.pipeline import fit
 
-    a, b, labels = _inputs(call)
-    task, matcher = fit(a, b, call.options, labels)
+    b, (task, matcher) = call.optional_table("b"), _Inputs.of(call).fit()
     uses = column_uses(task, matcher)
     for side in ("a",) if b is None else ("a", "b"):
         records = call.records(side)
@@ -48,76 +110,121 @@ def columns(call: Call) -> Result:
     "(baseline) and (rivals): a_id, b_id, field, a_value, b_value, similarity, effect, score.",
     "WITH pairs(a_id, b_id) AS (VALUES (4, 'B-46'))\n"
     "SELECT field, a_value, b_value, round(effect, 1) AS effect FROM er_explain('crm', 'billing', 'pairs')",
-    [A, B_OR_A, PAIRS, *_LINK_OPTIONS],
+    [
+        A,
+        B_OR_A,
+        PAIRS,
+        *_LINK_OPTIONS,
+        Option("lookup", str, None, "In place of b, the index that a was looked up in."),
+    ],
     {"a": RowOf("a"), "b": RowOf("b")}
-    | dict.fromkeys(["field", "a_value", "b_value"], "VARCHAR")
+    | dict.fromkeys(["stored_id", "field", "a_value", "b_value"], "VARCHAR")
     | dict.fromkeys(["similarity", "effect", "score"], "DOUBLE"),
 )
 def explain(call: Call) -> Result:
     from erduck.inspection import explanation
 
-    a, b, labels = _inputs(call)
-    return explanation.explain(a, b, call.pairs(), call.options, labels)._asdict()
+    if call["lookup"] is not None:
+        return _explain_look_up(call)
+    a, b, options, labels = _Inputs.of(call)
+    terms = explanation.explain(a, b, call.pairs(), options, labels)
+    return terms._asdict() | {"stored_id": pa.nulls(len(terms.a), pa.large_string())}
+
+
+def _explain_look_up(call: Call) -> Result:
+    from erduck.indexes.lookup import LookUp
+    from erduck.inspection.explanation import explain_look_up
+
+    given = [call[name] for name in ("b", "labels", "exclude")]
+    if any(value is not None for value in given) or call.options != Options(align=call.options.align):
+        raise ErduckError("With lookup :=, the index has the second table and the options. Pass only pairs and align.")
+    search, listing = LookUp(call["lookup"], call.table("a"), call.options.align), call.listing("pairs")
+    stored = search.index.find(listing.texts["b_id"])
+    for row in np.flatnonzero(stored < 0):
+        raise ErduckError(
+            f"The column b_id of '{listing.name}' holds {shown(listing.texts['b_id'][int(row)].as_py())}, which is not "
+            f"an id of the index {call['lookup']!r}."
+        )
+    terms, ids = explain_look_up(search, Pairs(listing.rows_in(call.records("a"), "a_id"), stored))
+    return terms._asdict() | {"stored_id": ids, "b": terms.a}
 
 
 @table_function(
     "er_review",
     "Picks the pairs whose labels would teach the most: a_id, b_id, is_match (NULL, for you to fill in), score, and "
-    "the two rows as the structs a and b. Pairs that the labels settle are not asked again.",
+    "the two rows as the structs a and b. Pairs that the labels settle are not asked again. Given a list of tables, "
+    "it reviews er_resolve, and adds a_source and b_source.",
     "SELECT a_id, b_id, is_match, a.name, b.company FROM er_review('crm', 'billing', n := 2)",
-    [A, B_OR_A, Option("n", int, 20, "Most pairs to return.", 0, 2**31 - 1), *_LINK_OPTIONS],
+    [
+        *(A, B_OR_A, _COUNT, *_LINK_OPTIONS, _PURPOSE),
+        Option("flat", bool, False, "For a spreadsheet: a text column for each column, and no cell that is a formula."),
+    ],
     {"a": RowOf("a"), "b": RowOf("b"), "score": "DOUBLE"},
 )
 def review(call: Call) -> Result:
-    from erduck.inspection.review import review
-    from erduck.pipeline import fit
-
-    a, b, labels = _inputs(call)
-    return review(*fit(a, b, call.options, labels), call.options, call["n"], labels)._asdict()
+    return _reviewed(call, _Inputs.of(call))._asdict()
 
 
+@for_sources(
+    "er_review",
+    [TABLES, _COUNT, *_RESOLVE_OPTIONS, _PURPOSE],
+    {**dict.fromkeys(["a_source", "a_id", "b_source", "b_id", "a", "b"], "VARCHAR"), "score": "DOUBLE"},
+)
+def review_sources(call: Call) -> Result:
+    inputs, rows = _Inputs.of(call), SourceRows(call)
+    pairs = _reviewed(call, inputs)
+    columns: dict[str, pa.Array] = {}
+    for side, own in zip("ab", pairs.pairs, strict=True):
+        columns |= {f"{side}_source": take(rows.source_names(), own), f"{side}_id": take(rows.ids(), own)}
+        columns[side] = json_objects(inputs.a.columns.take(to_arrow(own)))
+    return columns | {"score": pairs.score}
+
+
+def _reviewed(call: Call, inputs: _Inputs) -> Scored:
+    from erduck.inspection.review import audit_sample, review
+
+    choose = audit_sample if call["purpose"] == "audit" else review
+    return choose(*inputs.fit(), inputs.options, call["n"], inputs.labels)
+
+
+@for_sources("er_estimate", [TABLES, *_RESOLVE_OPTIONS, replace(_AUDIT, columns=SOURCE_LABELS.columns)], _QUALITY)
 @table_function(
     "er_estimate",
-    "Estimates, without the truth, the quality of what er_link (or er_dedupe, if b is left out) returns for the same "
-    "options. One row, counted in pairs: precision, recall, f1, matches.",
-    "SELECT round(precision, 2) AS precision, round(recall, 2) AS recall, matches FROM er_estimate('crm', 'billing')",
-    [A, B_OR_A, *_LINK_OPTIONS],
+    "Estimates the quality of what er_link returns for the same options; or er_dedupe, if b is left out; or "
+    "er_resolve, given a list of tables. One row, counted in pairs: precision, recall, f1, matches, precision_low, "
+    "precision_high, recall_low, recall_high.",
+    "SELECT matches, precision_low < precision_high AS has_range FROM er_estimate('crm', 'billing')",
+    [A, B_OR_A, *_LINK_OPTIONS, _AUDIT],
     _QUALITY,
 )
 def estimate(call: Call) -> Result:
     from erduck.inspection.estimate import estimate
-    from erduck.pipeline import fit
 
-    a, b, labels = _inputs(call)
-    quality = estimate(*fit(a, b, call.options, labels), call.options, labels)
+    inputs = _Inputs.of(call)
+    quality = estimate(*inputs.fit(), inputs.options, inputs.labels, _answers(call, "audit"))
     return {name: [value] for name, value in quality._asdict().items()}
 
 
+@for_sources("er_report", [TABLES, _PATH, _OVERWRITE, *_RESOLVE_OPTIONS], {"path": "VARCHAR", **_QUALITY})
 @table_function(
     "er_report",
-    "Writes one self-contained HTML page about what er_link (or er_dedupe, if b is left out) returns for the same "
-    "options. Run it with CALL. One row: path, and er_estimate's columns.",
+    "Writes one self-contained HTML page about the result that er_estimate describes. Run it with CALL. One row: path, "
+    "and er_estimate's columns.",
     "CALL er_report('crm', 'billing', 'report.html')",
-    [
-        A,
-        B_OR_A,
-        Option("path", str, None, "The file to write. An earlier report there is replaced.", required=True),
-        Option("overwrite", bool, False, "Replace the file even if it is not an erduck report."),
-        *_LINK_OPTIONS,
-    ],
+    [A, B_OR_A, _PATH, _OVERWRITE, *_LINK_OPTIONS],
     {"path": "VARCHAR", **_QUALITY},
 )
 def report(call: Call) -> Result:
-    from erduck.inspection.report import Side, write_report
+    from erduck.inspection.report import write_report
 
-    a, b, labels = _inputs(call)
-    sides = Side(a, call.records("a").ids), None if b is None else Side(b, call.records("b").ids)
-    quality = write_report(*sides, Path(call["path"]).expanduser(), call["overwrite"], call.options, labels)
+    a, b, options, labels = _Inputs.of(call)
+    quality = write_report(a, b, Path(call["path"]).expanduser(), call["overwrite"], options, labels)
     return {"path": [call["path"]]} | {name: [value] for name, value in quality._asdict().items()}
 
 
-def _inputs(call: Call) -> tuple[Table, Table | None, Labels | None]:
+def _answers(call: Call, name: str) -> Labels | None:
     from erduck.pipeline import read_labels
 
-    b, labels = call.optional_table("b"), call.labels()
-    return call.table("a"), b, None if labels is None else read_labels(labels, within=b is None)
+    is_resolving = "tables" in call.function.parameters
+    given = SourceRows(call).labels(name) if is_resolving else call.labels(name=name)
+    return None if given is None else read_labels(given, within=is_resolving or call["b"] is None)

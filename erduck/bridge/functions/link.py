@@ -4,9 +4,20 @@ import numpy as np
 import pyarrow as pa
 
 from erduck.bridge.call import Call
-from erduck.bridge.declarations import LABELS, MATCHER_OPTIONS, PREVIOUS, A, B, Result, RowOf, table_function
+from erduck.bridge.declarations import (
+    DEDUPE_OPTIONS,
+    LABELS,
+    MATCHER_OPTIONS,
+    PREVIOUS,
+    A,
+    B,
+    Result,
+    RowOf,
+    table_function,
+)
 from erduck.bridge.parameters import Records
-from erduck.tables import Ints, Scored
+from erduck.pairs import Scored
+from erduck.tables import Ints
 
 
 @table_function(
@@ -55,7 +66,7 @@ def _with_unmatched(links: Scored, a_count: int, b_count: int, keep: str) -> Sco
         "clustering",
         LABELS,
         PREVIOUS,
-        *(name for name in MATCHER_OPTIONS if name not in ("relation", "align", "index")),
+        *DEDUPE_OPTIONS,
     ],
     {"row": RowOf("t"), "entity_id": "BIGINT", "score": "DOUBLE", "previous_id": "BIGINT"},
 )

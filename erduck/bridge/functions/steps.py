@@ -22,7 +22,8 @@ from erduck.bridge.ids import ranks
 from erduck.bridge.inputs import ListingInput
 from erduck.bridge.parameters import Listing, Option, Records
 from erduck.errors import ErduckError
-from erduck.tables import Floats, Ints, Scored
+from erduck.pairs import Scored
+from erduck.tables import Floats, Ints
 
 SCORES = Listing("scores", "A table of `a_id, b_id, score`.", ("a_id", "b_id", "score"))
 
@@ -36,7 +37,7 @@ SCORES = Listing("scores", "A table of `a_id, b_id, score`.", ("a_id", "b_id", "
     {"a": RowOf("a"), "b": RowOf("b"), "score": "DOUBLE", "rank": "BIGINT"},
 )
 def knn_join(call: Call) -> Result:
-    from erduck.filtering import join_rows
+    from erduck.pipeline import join_rows
 
     neighbours, rank = join_rows(call.table("a"), call.optional_table("b"), call.options)
     return {**neighbours._asdict(), "rank": rank}

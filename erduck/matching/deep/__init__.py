@@ -3,21 +3,37 @@
 from typing import TYPE_CHECKING
 
 from erduck.errors import ErduckError
-from erduck.matching.deep.catalogue import DEEP_MATCHERS, MATCHERS, SHELF, Model, Recipe, find_model, unknown_matcher
+from erduck.matching.deep.catalogue import (
+    DEEP_MATCHERS,
+    MATCHERS,
+    STORE,
+    Model,
+    Recipe,
+    find_model,
+    saved_models,
+    unknown_matcher,
+)
 from erduck.neural import require_extra
 from erduck.options import Options
 from erduck.profiles import Task
+from erduck.runtime import notify
 from erduck.selection.library import entries, find_entry
 
 if TYPE_CHECKING:
-    from erduck.matching.protocol import Matcher
+    from erduck.matching.joined import JoinedMatcher
 
 
-def open_deep(task: Task, options: Options) -> "Matcher":
+def open_deep(task: Task, options: Options) -> "JoinedMatcher":
     if options.matcher not in DEEP_MATCHERS and not find_model(options.matcher):
         raise unknown_matcher(options.matcher)
     if options.train_on is not None:
         find_entry(options.train_on)  # refuse a wrong name before the work
+    if options.matcher in DEEP_MATCHERS and not any(
+        model.recipe.matcher == options.matcher for model in saved_models()
+    ):
+        notify(
+            f"the first call of {options.matcher} downloads small models and trains one, in a minute or two on a CPU"
+        )
     _require_extra()
     from erduck.matching.deep.matcher import DeepMatcher
 
@@ -33,7 +49,7 @@ def train_model(name: str, options: Options, overwrite: bool = False, adapt_to: 
     taught = entries() if options.train_on is None else [find_entry(options.train_on)]
     targets = [] if options.matcher != "dader" else entries() if adapt_to is None else [find_entry(adapt_to)]
     recipe = Recipe.of(options, taught, [entry.fingerprint for entry in targets])
-    with SHELF.locked(name):
+    with STORE.locked(name):
         if not overwrite and (saved := find_model(name)):
             if saved.recipe != recipe:
                 raise ErduckError(

@@ -7,9 +7,9 @@ from erduck.errors import ErduckError
 from erduck.options import Options
 from erduck.selection.library import Entry
 from erduck.selection.ranking import join_settings
-from erduck.store import Shelf
+from erduck.store import Store
 
-SHELF = Shelf("models", "model", "er_model_drop")
+STORE = Store("models", "model", "er_model_drop")
 DEEP_MATCHERS = ("emtransformer", "ditto", "gnem", "dader", "unicorn")
 MATCHERS = ("fast", "zeroer", *DEEP_MATCHERS)
 
@@ -58,19 +58,19 @@ class Model(NamedTuple):
 
 
 def read_facts(name: str, facts: dict[str, Any]) -> Model:
-    with SHELF.parsing(name):
+    with STORE.parsing(name):
         return Model(**{**facts, "name": name.lower(), "recipe": Recipe(**facts["recipe"])})
 
 
 def find_model(name: str) -> Model | None:
-    facts = SHELF.facts(name)
+    facts = STORE.facts(name)
     return None if facts is None else read_facts(name, facts)
 
 
-def models() -> list[Model]:
-    return SHELF.each(find_model)
+def saved_models() -> list[Model]:
+    return STORE.each(find_model)
 
 
 def unknown_matcher(name: str) -> ErduckError:
-    saved = ", ".join(SHELF.names()) or "there is none yet"
+    saved = ", ".join(STORE.names()) or "there is none yet"
     return ErduckError(f"There is no matcher {name!r}. Use {', '.join(MATCHERS)}, or a model from er_train ({saved}).")

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from erduck.matching.deep.encoder import Encoder
 from erduck.matching.deep.examples import Examples
-from erduck.matching.deep.network import Lesson, Network, Phase, cross_entropy, small_linear
+from erduck.matching.deep.network import Network, Phase, Setup, cross_entropy, small_linear
 
 MMD_WEIGHT = 0.01
 TEMPERATURE = 20
@@ -27,25 +27,25 @@ class Dader(Network):
     def classify(self, states: torch.Tensor, examples: Examples) -> torch.Tensor:
         return self.head(states)
 
-    def phases(self, lesson: Lesson) -> Iterator[Phase]:
-        if lesson.unlabelled is None:
-            yield from super().phases(lesson)
-        elif lesson.adaptation == "mmd":
-            yield Phase(lambda batch: self._mmd_loss(batch, lesson), self.rates())
+    def phases(self, setup: Setup) -> Iterator[Phase]:
+        if setup.unlabelled is None:
+            yield from super().phases(setup)
+        elif setup.adaptation == "mmd":
+            yield Phase(lambda batch: self._mmd_loss(batch, setup), self.rates())
         else:
-            yield from super().phases(lesson)
-            yield self._adversarial_phase(lesson)
+            yield from super().phases(setup)
+            yield self._adversarial_phase(setup)
 
-    def _target_states(self, count: int, lesson: Lesson) -> torch.Tensor:
-        assert lesson.unlabelled is not None
-        return self.encode(lesson.unlabelled.take(lesson.random.integers(len(lesson.unlabelled), size=count)))
+    def _target_states(self, count: int, setup: Setup) -> torch.Tensor:
+        assert setup.unlabelled is not None
+        return self.encode(setup.unlabelled.take(setup.random.integers(len(setup.unlabelled), size=count)))
 
-    def _mmd_loss(self, batch: Examples, lesson: Lesson) -> torch.Tensor:
+    def _mmd_loss(self, batch: Examples, setup: Setup) -> torch.Tensor:
         source = self.encode(batch)
-        distance = squared_mmd(source, self._target_states(len(batch), lesson))
+        distance = squared_mmd(source, self._target_states(len(batch), setup))
         return cross_entropy(self.head(source), batch) + MMD_WEIGHT * distance
 
-    def _adversarial_phase(self, lesson: Lesson) -> Phase:
+    def _adversarial_phase(self, setup: Setup) -> Phase:
         """InvGAN+KD: fool a critic of domains, while keeping the answers that the first phase gave on the source."""
         teacher, width = copy.deepcopy(self).eval(), self.encoder.width
         layers = [nn.Linear(width, 4 * width), nn.LeakyReLU(), nn.Linear(4 * width, 4 * width), nn.LeakyReLU()]
@@ -56,7 +56,7 @@ class Dader(Network):
                 taught = (teacher.head(teacher.encode(batch)) / TEMPERATURE).float().softmax(1)
                 for weight in critic.parameters():
                     weight.clamp_(-CRITIC_WEIGHT_LIMIT, CRITIC_WEIGHT_LIMIT)
-            source, target = self.encode(batch), self._target_states(len(batch), lesson)
+            source, target = self.encode(batch), self._target_states(len(batch), setup)
             mistakes = torch.cat([-critic(source.detach()), critic(target.detach())])
             frozen = {name: weight.detach() for name, weight in critic.named_parameters()}
             unmasked = -torch.func.functional_call(critic, frozen, target)

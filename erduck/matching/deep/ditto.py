@@ -8,7 +8,7 @@ from erduck.arrays import text_array
 from erduck.matching.deep.ditto_text import COLUMN, VALUE, Summaries, serialise
 from erduck.matching.deep.encoder import Encoder
 from erduck.matching.deep.examples import Examples, Texts
-from erduck.matching.deep.network import Lesson, Network, cross_entropy, small_linear
+from erduck.matching.deep.network import Network, Setup, cross_entropy, small_linear
 
 Record = list[tuple[str, list[str]]]  # each column's name and words
 
@@ -20,18 +20,25 @@ class Ditto(Network):
 
     def texts(self, tables: list[pa.Table]) -> Texts:
         lines = pa.concat_arrays([serialise(table) for table in tables])
-        return Summaries(lines, self.encoder.token_counts, (self.encoder.max_length - 4) // 2)
+        return Summaries(lines, self.encoder.token_counts, self.encoder.max_length - 4)
 
     def classify(self, states: torch.Tensor, examples: Examples) -> torch.Tensor:
         return self.head(states)
 
-    def loss(self, batch: Examples, lesson: Lesson) -> torch.Tensor:
+    def tune_threshold(self, logits: torch.Tensor, held: Examples) -> None:
+        """Moves the bias, so that 0.5 is the threshold with the best F1."""
+        odds, shifts = (logits[:, 1] - logits[:, 0]).numpy(), np.array(sorted(np.linspace(-3, 3, 25), key=abs))
+        found = odds + shifts[:, None] > 0
+        f1 = (found & held.is_match).sum(axis=1) / np.maximum(found.sum(axis=1) + held.is_match.sum(), 1)
+        self.head.bias.data[1] += float(shifts[f1.argmax()])
+
+    def loss(self, batch: Examples, setup: Setup) -> torch.Tensor:
         """MixDA: classify a point between each pair and an altered copy of it."""
         left, right = batch.read()
-        altered = [augment(*pair, lesson.random) for pair in zip(left.to_pylist(), right.to_pylist(), strict=True)]
+        altered = [augment(*pair, setup.random) for pair in zip(left.to_pylist(), right.to_pylist(), strict=True)]
         copies = self.encoder(self.encoder.tokenise(*(text_array(side) for side in zip(*altered, strict=True))))
         states = self.encoder(self.encoder.tokenise(left, right))
-        return cross_entropy(self.head(copies.lerp(states, lesson.random.beta(0.8, 0.8))), batch)
+        return cross_entropy(self.head(copies.lerp(states, setup.random.beta(0.8, 0.8))), batch)
 
 
 def augment(left: str, right: str, random: np.random.Generator) -> tuple[str, str]:

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from erduck.arrays import as_text, encode, join_texts, offsets_of, text_array, text_scalar
+from erduck.arrays import as_text, encode, join_texts, offsets_of, spread, text_array, text_scalar
 from erduck.matching.deep.examples import Texts
-from erduck.pipeline.copies import spread
+from erduck.pairs import pair_keys, pairs_of
 from erduck.runtime import checkpoint, in_chunks
 from erduck.selection.texts import short_values
 from erduck.tables import Ints
@@ -51,22 +51,27 @@ def with_knowledge(values: pa.Array) -> pa.Array:
 
 
 class Summaries(Texts):
-    """Cuts each record to a budget of tokens: its markers, then its distinct words by their TF-IDF in the pair."""
+    """Cuts a pair to a budget of tokens: the markers and columns' names, then the distinct words by TF-IDF."""
 
     def __init__(self, lines: pa.Array, token_counts: Callable[[pa.Array], np.ndarray], budget: int) -> None:
         super().__init__(lines)
         lists = pc.list_slice(pc.utf8_split_whitespace(lines), 0, MOST_WORDS)
         codes, self._words = encode(lists.flatten())
-        keys = pc.list_parent_indices(lists).to_numpy().astype(np.int64) << 32 | codes
-        self._keys, firsts, self._counts = np.unique(keys, return_index=True, return_counts=True)
+        keys = pair_keys(pc.list_parent_indices(lists).to_numpy(), codes)
+        self._keys, self._counts = np.unique(keys, return_counts=True)
         is_marker = pc.is_in(self._words, text_array([COLUMN, VALUE])).to_numpy(zero_copy_only=False)
-        kept = is_marker[codes]
-        kept[firsts] = True
-        self._codes, self._starts = codes[kept], offsets_of(np.bincount(keys[kept] >> 32, minlength=len(lines)))
-        holders = np.bincount(self._keys & 0xFFFFFFFF, minlength=len(self._words))
-        self._idf = np.where(is_marker, np.inf, np.log((1 + len(lines)) / (1 + holders)) + 1)
+        turns = np.where(is_marker[codes], np.arange(len(codes)), 0)
+        opens = pc.equal(self._words, text_scalar(COLUMN)).to_numpy(zero_copy_only=False)[codes]
+        is_heading = is_marker[codes] | opens[np.maximum.accumulate(turns)]
+        kept = is_heading.copy()
+        kept[np.flatnonzero(~is_heading)[np.unique(keys[~is_heading], return_index=True)[1]]] = True
+        self._codes, self._is_heading = codes[kept], is_heading[kept]
+        self._starts = offsets_of(np.bincount(pairs_of(keys[kept]).a, minlength=len(lines)))
+        holders = np.bincount(pairs_of(self._keys).b, minlength=len(self._words))
+        self._idf = np.log((1 + len(lines)) / (1 + holders)) + 1
         costs = in_chunks(lambda start, stop: token_counts(self._words[start:stop]), len(self._words), 20_000)
         self._costs, self._budget = np.concatenate(costs), budget
+        self._needs = np.diff(offsets_of(self._costs[self._codes])[self._starts])
 
     def of(self, left: Ints, right: Ints) -> tuple[pa.Array, pa.Array]:
         return self._summarise(left, right), self._summarise(right, left)
@@ -74,16 +79,20 @@ class Summaries(Texts):
     def _summarise(self, records: Ints, partners: Ints) -> pa.Array:
         sizes = self._starts[records + 1] - self._starts[records]
         pair, place = spread(sizes)
-        codes = self._codes[self._starts[records][pair] + place]
+        at = self._starts[records][pair] + place
+        codes, is_heading = self._codes[at], self._is_heading[at]
+        # A record has half of the budget, and what its partner does not need.
+        budget = (self._budget - np.minimum(self._needs[partners], self._budget - self._budget // 2))[pair]
         weight = self._idf[codes] * (self._count(records[pair], codes) + self._count(partners[pair], codes))
-        # A table of many columns would otherwise be all markers.
-        weight[np.isinf(weight) & (self._count_so_far(np.isinf(weight), pair, sizes) > self._budget // 2)] = 0
+        # A table of many columns would otherwise be all headings.
+        has_room = self._count_so_far(is_heading * self._costs[codes], pair, sizes) <= budget // 2
+        weight[is_heading] = np.where(has_room, np.inf, 0)[is_heading]
         order = np.lexsort((-weight, pair))
-        kept = np.sort(order[self._count_so_far(self._costs[codes[order]], pair, sizes) <= self._budget])
+        kept = np.sort(order[self._count_so_far(self._costs[codes[order]], pair, sizes) <= budget])
         return _lines(self._words.take(codes[kept]), np.bincount(pair[kept], minlength=len(records)))
 
     def _count(self, records: Ints, codes: Ints) -> np.ndarray:
-        keys = records.astype(np.int64) << 32 | codes
+        keys = pair_keys(records, codes)
         places = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
         return np.where(self._keys[places] == keys, self._counts[places], 0)
 

@@ -47,8 +47,8 @@ class Encoder(nn.Module):
 
     @classmethod
     def pretrained(cls, name: str, max_length: int, stock_head: bool) -> "Encoder":
-        def load() -> tuple[Any, Any]:
-            safe: dict[str, Any] = {"trust_remote_code": False}
+        def load(offline: bool) -> tuple[Any, Any]:
+            safe: dict[str, Any] = {"trust_remote_code": False, "local_files_only": offline}
             model = _model_class(stock_head).from_pretrained(
                 name, num_labels=2, ignore_mismatched_sizes=True, use_safetensors=True, dtype=torch.float32, **safe
             )
@@ -97,7 +97,8 @@ class Encoder(nn.Module):
     def token_counts(self, words: pa.Array) -> np.ndarray:
         plain = Tokenizer.from_str(self.tokenizer.to_str())
         plain.no_padding()
-        return np.fromiter(map(len, plain.encode_batch_fast(words.to_pylist(), add_special_tokens=False)), np.int64)
+        spaced = [f" {word}" for word in words.to_pylist()]  # RoBERTa splits a word otherwise at the start of a text
+        return np.fromiter(map(len, plain.encode_batch_fast(spaced, add_special_tokens=False)), np.int64)
 
     def forward(self, tokens: Tokens) -> torch.Tensor:
         inputs = {"input_ids": tokens.ids}

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from erduck.tables import Flags, Floats, Ints, Pairs
+from erduck.pairs import Pairs, lower_first, pair_keys
+from erduck.tables import Flags, Floats, Ints
 
 Positions = NDArray[np.int64]
 
@@ -54,7 +55,7 @@ class Examples:
 
     def keys(self) -> Positions:
         """Equal for the same two records, in either order."""
-        return np.minimum(self.left, self.right).astype(np.int64) << 32 | np.maximum(self.left, self.right)
+        return pair_keys(*lower_first(self.left, self.right))
 
     def read(self) -> tuple[pa.Array, pa.Array]:
         return self.texts.of(self.left, self.right)

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import nn
 
+from erduck.arrays import spread
 from erduck.matching.deep.encoder import Encoder
 from erduck.matching.deep.examples import Examples, Positions
 from erduck.matching.deep.network import BATCH_PAIRS, Network
-from erduck.pipeline.copies import spread
-from erduck.tables import Pairs
+from erduck.pairs import Pairs, pair_keys
 
 # Together these bound memory and keep time linear, however many candidates one record has.
 MOST_PEERS = 32
@@ -89,7 +89,7 @@ def _neighbourhoods(examples: Examples) -> Positions:
 
 def _with_peers(own: Examples, peers: Examples) -> Examples:
     """The asked nodes, then the peers that are not among them."""
-    own_keys, peer_keys = (nodes.right.astype(np.int64) << 32 | nodes.left for nodes in (own, peers))
+    own_keys, peer_keys = (pair_keys(nodes.right, nodes.left) for nodes in (own, peers))
     others = peers.take(~np.isin(peer_keys, own_keys))
     is_peer = np.isin(own_keys, peer_keys)
     pairs = Pairs(np.concatenate([own.left, others.left]), np.concatenate([own.right, others.right]))

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from erduck.arrays import evenly
-from erduck.matching.deep.catalogue import DEEP_MATCHERS, SHELF, Recipe, find_model
+from erduck.arrays import evenly, logit
+from erduck.matching.deep.catalogue import DEEP_MATCHERS, STORE, Recipe, find_model
 from erduck.matching.deep.examples import Examples
 from erduck.matching.deep.models import Sources, make_model, open_network
 from erduck.matching.deep.network import Network
@@ -14,13 +14,14 @@ from erduck.matching.deep.scoring import probabilities, ready_to_score
 from erduck.matching.joined import JoinedMatcher
 from erduck.neural.devices import choose_device
 from erduck.options import Options
+from erduck.pairs import Pairs
 from erduck.profiles import Task
 from erduck.runtime import notify, stage
 from erduck.selection.library import Entry, entries, find_entry
 from erduck.selection.ranking import rank_library
 from erduck.selection.texts import record_tables, record_texts
 from erduck.store import digest
-from erduck.tables import Floats, Pairs
+from erduck.tables import Floats
 
 MOST_UNKNOWN_TOKENS = 0.05
 
@@ -30,12 +31,13 @@ class DeepMatcher(JoinedMatcher):
         super().__init__(task, options)
         self._device = choose_device(options.device)
 
-    def score(self, pairs: Pairs) -> Floats:
+    def logits(self, pairs: Pairs) -> Floats:
         if not len(pairs.a):
             return np.empty(0, np.float32)
         network, candidates = self._ready
         stage("scoring")
-        return probabilities(network, Examples.of(candidates.texts, self._numbered(pairs)), candidates)
+        chances = probabilities(network, Examples.of(candidates.texts, self._numbered(pairs)), candidates)
+        return logit(chances).astype(np.float32)
 
     @cached_property
     def _ready(self) -> tuple[Network, Examples]:
@@ -58,7 +60,7 @@ class DeepMatcher(JoinedMatcher):
         columns = sorted(field.name.lower() for field in self.task.fields) if adapts else []
         settings = digest([{**asdict(recipe), "fingerprints": None, "train_on": label}, columns])
         name = f"{recipe.matcher}-{label[:60]}-{settings[:8]}"
-        with SHELF.locked(name):
+        with STORE.locked(name):
             if (saved := find_model(name)) is None or saved.recipe != recipe:
                 notify(f"training the model {name!r}; it is saved, so this happens once")
                 make_model(name, recipe, Sources(taught, self.examples if adapts else None), self._device)

@@ -10,24 +10,24 @@ import torch
 
 from erduck.errors import ErduckError
 from erduck.filtering import knn_join
-from erduck.matching.deep.catalogue import SHELF, Model, Recipe, read_facts, unknown_matcher
+from erduck.matching.deep.catalogue import STORE, Model, Recipe, read_facts, unknown_matcher
 from erduck.matching.deep.dader import Dader
 from erduck.matching.deep.ditto import Ditto
 from erduck.matching.deep.emtransformer import EMTransformer
 from erduck.matching.deep.encoder import Encoder
 from erduck.matching.deep.examples import Examples
 from erduck.matching.deep.gnem import Gnem
-from erduck.matching.deep.network import Lesson, Network
+from erduck.matching.deep.network import Network, Setup
 from erduck.matching.deep.training import split, train
 from erduck.matching.deep.unicorn import Unicorn
-from erduck.neural.devices import using_torch
+from erduck.neural.devices import moved, using_torch
 from erduck.options import Options
+from erduck.pairs import Pairs, pair_keys
 from erduck.profiles import prepare
 from erduck.runtime import stage
 from erduck.selection.library import Entry
 from erduck.selection.texts import record_tables
 from erduck.store import Item
-from erduck.tables import Pairs
 
 NETWORKS: dict[str, type[Network]] = {
     "emtransformer": EMTransformer,
@@ -47,8 +47,8 @@ def make_model(name: str, recipe: Recipe, sources: Sources, device: torch.device
     """Train and save. The caller holds the name's lock."""
     stage("loading the encoder")
     kind, random = NETWORKS[recipe.matcher], np.random.default_rng(0)
-    with using_torch():
-        network = kind(Encoder.pretrained(recipe.base_model, recipe.max_length, kind.stock_head)).to(device)
+    with using_torch(device):
+        network = moved(kind(Encoder.pretrained(recipe.base_model, recipe.max_length, kind.stock_head)), device)
         pairs = library_examples(network, sources.entries, Options(**recipe.join))
         examples, held = split(network, pairs, recipe.max_pairs, random)
         if examples.is_match.all() or not examples.is_match.any():
@@ -57,19 +57,19 @@ def make_model(name: str, recipe: Recipe, sources: Sources, device: torch.device
                 "non-matches. Train on a larger entry, or raise max_pairs or k."
             )
         unlabelled = network.arrange(sources.unlabelled(network)) if sources.unlabelled else None
-        history = train(network, examples, held, Lesson(random, unlabelled, recipe.adaptation or "mmd"), recipe.epochs)
+        history = train(network, examples, held, Setup(random, unlabelled, recipe.adaptation or "mmd"), recipe.epochs)
     model = Model(name.lower(), recipe, len(examples), *map(list, zip(*history, strict=True)))
     weights = safetensors.torch.save({key: tensor.cpu().contiguous() for key, tensor in network.state_dict().items()})
-    SHELF.write(name, Item(model.facts(), {**network.encoder.files(), "weights.safetensors": weights}))
+    STORE.write(name, Item(model.facts(), {**network.encoder.files(), "weights.safetensors": weights}))
     return model
 
 
 def open_network(name: str) -> Network:
     stage("loading the model")
-    if (item := SHELF.read(name)) is None:
+    if (item := STORE.read(name)) is None:
         raise unknown_matcher(name)
     recipe = read_facts(name, item.facts).recipe
-    with SHELF.parsing(name), using_torch():
+    with STORE.parsing(name), using_torch():
         kind = NETWORKS[recipe.matcher]
         network = kind(Encoder.untrained(item.files, recipe.max_length, kind.stock_head))
         network.load_state_dict(safetensors.torch.load(item.files["weights.safetensors"]))
@@ -87,8 +87,8 @@ def library_examples(network: Network, entries: list[Entry], join: Options) -> E
             if not (task.a_count and task.b_count):
                 continue
             found, ranks = knn_join(task.texts("a"), task.texts("b"), join)
-            truth = task.a_records[part.matches.a].astype(np.int64) << 32 | task.b_records[part.matches.b]
-            is_match = np.isin(found.a.astype(np.int64) << 32 | found.b, truth)
+            truth = pair_keys(task.a_records[part.matches.a], task.b_records[part.matches.b])
+            is_match = np.isin(pair_keys(*found.pairs), truth)
             # Near neighbours teach the most. The weight ignores the label, so it does not bias the probabilities.
             weight = 1 / ranks.astype(np.float32) ** 2
             weight /= max(weight.sum(), 1) * len(parts)

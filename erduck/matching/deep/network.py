@@ -23,7 +23,7 @@ class Phase(NamedTuple):
     rates: list[tuple[list[nn.Parameter], float]]
 
 
-class Lesson(NamedTuple):
+class Setup(NamedTuple):
     """What training offers beside the labelled pairs."""
 
     random: np.random.Generator
@@ -68,11 +68,14 @@ class Network(nn.Module):
         """Two logits per example, from the encoder's output."""
         raise NotImplementedError
 
-    def phases(self, lesson: Lesson) -> Iterator[Phase]:
-        yield Phase(lambda batch: self.loss(batch, lesson), self.rates())
+    def phases(self, setup: Setup) -> Iterator[Phase]:
+        yield Phase(lambda batch: self.loss(batch, setup), self.rates())
 
-    def loss(self, batch: Examples, lesson: Lesson) -> torch.Tensor:
+    def loss(self, batch: Examples, setup: Setup) -> torch.Tensor:
         return cross_entropy(self.classify(self.encode(batch), batch), batch)
+
+    def tune_threshold(self, logits: torch.Tensor, held: Examples) -> None:
+        """After training, from the held-out pairs. Only DITTO does."""
 
     def encode(self, batch: Examples) -> torch.Tensor:
         return self.encoder(self.encoder.tokenise(*batch.read()))

@@ -12,8 +12,9 @@ import torch
 from erduck.matching.deep.encoder import Encoder, Tokens
 from erduck.matching.deep.examples import Examples, Positions
 from erduck.matching.deep.network import Network
-from erduck.neural.devices import Splitter, mixed_precision, using_torch
+from erduck.neural.devices import Splitter, mixed_precision, moved, using_torch
 from erduck.neural.int8 import quantise
+from erduck.pairs import pair_keys
 from erduck.runtime import checkpoint, current, parallel_map, running
 from erduck.tables import Floats
 
@@ -31,7 +32,7 @@ SIZES = {"cpu": Sizes(2048, 1024), "cuda": Sizes(8192, 65_536), "mps": Sizes(409
 
 def ready_to_score(network: Network, device: torch.device) -> Network:
     """Move a network to its device for good. On the CPU it can no longer be trained or saved."""
-    network.to(device).eval().requires_grad_(False)
+    moved(network, device).eval().requires_grad_(False)
     if device.type == "cpu":
         quantise(network.encoder.model)
     return network
@@ -41,7 +42,7 @@ def probabilities(network: Network, pairs: Examples, candidates: Examples) -> Fl
     if not len(pairs):
         return np.empty(0, np.float32)
     nodes = network.arrange(pairs)
-    _, firsts, places = np.unique(nodes.left.astype(np.int64) << 32 | nodes.right, True, True)
+    _, firsts, places = np.unique(pair_keys(nodes.left, nodes.right), True, True)
     scores = logits(network, nodes.take(firsts), network.arrange(candidates)).softmax(1)[:, 1].numpy()
     return scores[places].reshape(-1, len(pairs)).mean(0)
 
@@ -52,7 +53,7 @@ def logits(network: Network, asked: Examples, candidates: Examples) -> torch.Ten
     chunks = network.chunks(asked, candidates, SIZES[encoder.device.type].chunk_pairs)
     found, done = torch.empty(len(asked), 2), 0
     # On the CPU each thread takes whole batches, which scales better and gives the same sums at any thread count.
-    with using_torch(threads=1), torch.no_grad():
+    with using_torch(encoder.device, threads=1), torch.no_grad():
         for (positions, examples), tokens in _ahead(lambda chunk: encoder.tokenise(*chunk[1].read()), chunks):
             states = _encode(encoder, tokens, splitter).to(encoder.device)
             found[positions] = network.classify(states, examples)[: len(positions)].cpu()

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 
 from erduck.matching.deep.examples import Examples, Positions
-from erduck.matching.deep.network import Lesson, Network, Phase, cross_entropy
+from erduck.matching.deep.network import Network, Phase, Setup, cross_entropy
 from erduck.matching.deep.scoring import logits
 from erduck.neural.devices import Splitter, half_precision, mixed_precision
 from erduck.runtime import checkpoint, notify, stage
 
 HELD_OUT_SHARE = 0.15
 PATIENCE = 2
+LEAST_GAIN = 0.05  # an epoch that lowers the validation loss by a smaller share has not paid
 TIMED_BATCHES = 8
 LONG_WAIT_SECONDS = 30
 
@@ -36,21 +37,23 @@ def split(network: Network, pairs: Examples, most: int, random: np.random.Genera
     return examples.take(np.isin(unit, drawn[cut:]) & ~np.isin(examples.keys(), held.keys())), held
 
 
-def train(network: Network, examples: Examples, held: Examples, lesson: Lesson, epochs: int) -> list[Epoch]:
+def train(network: Network, examples: Examples, held: Examples, setup: Setup, epochs: int) -> list[Epoch]:
     """Run each of the network's phases for at most `epochs`, and leave it as it was after the best of them."""
     history: list[Epoch] = []
-    for phase in network.phases(lesson):
+    for phase in network.phases(setup):
         trainer = _Trainer(network, phase, epochs)
-        best_loss, best_epoch, best_state = np.inf, 0, _copy_state(network)
+        best_loss, paid, best_state = np.inf, 0, _copy_state(network)
         for epoch in range(epochs):
             stage(f"training, epoch {len(history) + 1}")
-            loss = trainer.run_epoch(examples, network.batches(examples, lesson.random), epoch)
+            loss = trainer.run_epoch(examples, network.batches(examples, setup.random), epoch)
             history.append(Epoch(loss, cross_entropy(logits(network.eval(), held, held), held).item()))
             if history[-1].validation_loss < best_loss:
-                best_loss, best_epoch, best_state = history[-1].validation_loss, epoch, _copy_state(network)
-            elif epoch - best_epoch >= PATIENCE:
+                paid = epoch if history[-1].validation_loss < (1 - LEAST_GAIN) * best_loss else paid
+                best_loss, best_state = history[-1].validation_loss, _copy_state(network)
+            if epoch - paid >= PATIENCE:
                 break
         network.load_state_dict(best_state)
+    network.tune_threshold(logits(network.eval(), held, held), held)
     return history
 
 
@@ -91,7 +94,7 @@ class _Trainer:
         self.scaler.unscale_(self.optimiser)
         for group in self.optimiser.param_groups:
             group["lr"] = group["peak"] * remaining
-            torch.nn.utils.clip_grad_norm_(group["params"], 1.0, foreach=True)
+            torch.nn.utils.clip_grad_norm_(group["params"], 1.0)
         self.scaler.step(self.optimiser)
         self.scaler.update()
 

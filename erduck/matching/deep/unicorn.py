@@ -5,7 +5,7 @@ from torch import nn
 
 from erduck.matching.deep.encoder import Encoder
 from erduck.matching.deep.examples import Examples
-from erduck.matching.deep.network import Lesson, Network, cross_entropy, small_linear
+from erduck.matching.deep.network import Network, Setup, cross_entropy, small_linear
 
 EXPERTS = 6
 ROUTING_WEIGHT = 0.1
@@ -30,7 +30,7 @@ class Unicorn(Network):
         opinions = nn.functional.leaky_relu(self.norm(self.experts(states))).unflatten(1, (EXPERTS, -1))
         return self.head((self.gate(states)[..., None] * opinions).sum(1))
 
-    def loss(self, batch: Examples, lesson: Lesson) -> torch.Tensor:
+    def loss(self, batch: Examples, setup: Setup) -> torch.Tensor:
         states = self.encode(batch)
         routing = imbalance(gates := self.gate(states).float()) + entropy(gates)
         return cross_entropy(self.classify(states, batch), batch) + ROUTING_WEIGHT * routing

@@ -7,20 +7,21 @@ from numpy.typing import NDArray
 
 from erduck.compiled import float32, kernel, positions, prefetch, subroutine
 from erduck.matching.fast.differences import describe_differences
-from erduck.matching.fast.features import FIELD, LEVEL_STEP, LEVELS, WHOLE_RECORDS
+from erduck.matching.fast.features import FIELD, LEVEL_STEP, LEVELS, WHOLE_RECORDS, F
 from erduck.matching.fast.overlap import FOUND, Scratch, find_grams, find_words, mark_value, pair_words, word_range
 from erduck.matching.fast.strings import LONGEST_EDITED, edit_distance
+from erduck.pairs import Pairs
 from erduck.profiles.positions import metres_between
 from erduck.profiles.records import CODE, DATE, POSITION, QUANTITY, Records, damping, letter_count
 from erduck.profiles.words import NUMBER
-from erduck.tables import Floats, Ints, Pairs
+from erduck.tables import Floats, Ints
 
-F = positions(FIELD)
 WHOLE = positions(WHOLE_RECORDS)
 LISTED_WORDS = 4
 
 _FEATURES = len(FIELD)
 _TOTAL = positions(("gram_mass", "grams_found", "word_mass", "words_found", "listed"))
+_TOKEN_LEVEL = 6  # one other marker and one other word have levels of their own, below any typing error
 _WORK_PER_CHUNK = 2_000_000  # letters and features
 _FARTHEST_METRES, _FARTHEST_DAYS = 2e6, 2e4
 
@@ -45,9 +46,7 @@ class Comparer:
 
     def __init__(self, left: Records, right: Records) -> None:
         self.left, self.right = left, right
-        counts = [np.append(np.diff(side.values["first_word"]), 0) for side in (left, right)]
-        self._most_words = max(int(words.max()) for words in counts) * max(len(left.kinds), 1)
-        self._most_words = min(self._most_words, max(len(left.words), len(right.words)))
+        self._most_words = max(left.most_words, right.most_words)
         letters = max(len(side.letters) / max(len(side.values), 1) for side in (left, right))
         self.chunk = int(np.clip(_WORK_PER_CHUNK // ((letters + _FEATURES) * len(left.kinds) + 1), 2, 4096))
 
@@ -62,7 +61,7 @@ class Comparer:
         )
         result = Comparisons(
             np.zeros((count, fields, _FEATURES), np.uint8),
-            np.empty((count, len(WHOLE)), np.float32),
+            np.zeros((count, len(WHOLE)), np.float32),
             np.zeros((count, 2, LISTED_WORDS), np.uint32),
         )
         ends = np.stack(pairs, axis=1).astype(np.int32, copy=False)
@@ -120,7 +119,7 @@ def _compare_pair(left: Records, right: Records, scratch: Scratch, pair: _Pair, 
     for side in range(2):
         for total in range(totals.shape[1]):
             totals[side, total] = 0
-    compared = equal = other_marker = other_word = other_name = extra_marker = 0.0
+    whole, compared, equal = result.whole, 0.0, 0.0
     for field in range(len(left.kinds)):
         u, v, pair.parts[field] = pair.values[field, 0], pair.values[field, 1], 0
         if max(u, v) < 0:
@@ -135,14 +134,8 @@ def _compare_pair(left: Records, right: Records, scratch: Scratch, pair: _Pair, 
             _describe_unequal(left, right, field, scratch, pair, result, at)
         if min(u, v) >= 0:
             compared, equal = compared + 1, equal + row[F.equal]
-            other_marker = max(other_marker, max(row[F.other_marker], row[F.other_amount]) * row[F.words_least])
-            is_alike = 0.4 + 0.6 * row[F.words_least]
-            other_word, other_name = (
-                max(other_word, row[F.other_word] * is_alike),
-                max(other_name, row[F.other_given_name]),
-            )
-            extra_marker = max(extra_marker, (row[F.extra_marker] + row[F.extra_suffix]) * row[F.words_least] / 2)
             _describe_both(left, u, right, v, field, pair)
+            _add_to_whole(row, left.kinds[field], whole, at)
         row[F.level] = _level(row, left.kinds[field]) * (LEVEL_STEP + 0.01) / 255
         pair.parts[field] = (totals[0, _TOTAL.words_found] + totals[1, _TOTAL.words_found] - before) / 2
         for feature in range(_FEATURES):
@@ -151,11 +144,32 @@ def _compare_pair(left: Records, right: Records, scratch: Scratch, pair: _Pair, 
     for field in range(len(left.kinds)):
         result.fields[at, field, F.share_of_cosine] = np.int32(min(pair.parts[field] * scale, 1) * 255)
     x, y = _share_found(totals, 0), _share_found(totals, 1)
-    result.whole[at, WHOLE.similarity], result.whole[at, WHOLE.containment] = np.sqrt(x * y), max(x, y)
-    result.whole[at, WHOLE.coverage] = compared / max(len(left.kinds), 1)
-    result.whole[at, WHOLE.equal_fields] = equal / max(compared, 1)
-    result.whole[at, WHOLE.other_marker], result.whole[at, WHOLE.other_word] = other_marker, other_word
-    result.whole[at, WHOLE.other_given_name], result.whole[at, WHOLE.extra_marker] = other_name, extra_marker
+    whole[at, WHOLE.similarity], whole[at, WHOLE.containment] = np.sqrt(x * y), max(x, y)
+    whole[at, WHOLE.coverage], whole[at, WHOLE.equal_fields] = (
+        compared / max(len(left.kinds), 1),
+        equal / max(compared, 1),
+    )
+    whole[at, WHOLE.rare_agreement] = 2 * _squashed(whole[at, WHOLE.rare_agreement])
+
+
+@subroutine
+def _add_to_whole(row: Floats, kind: int, whole: Floats, at: int) -> None:
+    whole[at, WHOLE.rare_agreement] += row[F.rare_agreement]
+    if row[F.equal]:
+        return
+    alike = row[F.words_least]
+    _keep_most(whole, at, WHOLE.other_marker, max(row[F.other_marker], row[F.other_amount]) * alike)
+    _keep_most(whole, at, WHOLE.other_word, row[F.other_word] * (0.4 + 0.6 * alike))
+    _keep_most(whole, at, WHOLE.other_given_name, row[F.other_given_name])
+    _keep_most(whole, at, WHOLE.extra_marker, (row[F.extra_marker] + row[F.extra_suffix]) * alike / 2)
+    _keep_most(whole, at, WHOLE.one_marker, row[F.one_marker])
+    _keep_most(whole, at, WHOLE.one_word, row[F.one_word])
+    _keep_most(whole, at, WHOLE.other_date, (kind == DATE) * (1 - max(row[F.typing_error], row[F.near_in_size])))
+
+
+@subroutine
+def _keep_most(whole: Floats, at: int, figure: int, value: float) -> None:
+    whole[at, figure] = max(whole[at, figure], value)
 
 
 @subroutine
@@ -165,9 +179,12 @@ def _level(row: Floats, kind: int) -> int:
     alike = 0.4 * row[F.gram_cosine] + 0.3 * (row[F.words_most] + row[F.words_least])
     if CODE <= kind <= POSITION:
         alike = max(row[F.near_in_rank] * (0.8 if kind == CODE else 1.0), row[F.typing_error] * (kind != QUANTITY))
-    elif row[F.other_marker] or row[F.other_word] or row[F.other_amount] or row[F.extra_suffix]:
-        alike = min(alike, 0.6)  # a distinguishing token ranks below any typing error
-    return 1 + int(min(alike, 0.999) * (LEVELS - 2))
+    elif row[F.one_marker] or row[F.one_word]:
+        return _TOKEN_LEVEL + int(row[F.one_word])
+    elif row[F.other_marker] or row[F.other_word] or row[F.extra_suffix]:
+        alike = min(alike, 0.55)
+    level = 1 + int(min(alike, 0.999) * (LEVELS - 4))
+    return level + 2 * (level >= _TOKEN_LEVEL)
 
 
 @subroutine

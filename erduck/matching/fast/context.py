@@ -12,14 +12,16 @@ from erduck.matching.fast.features import END, PAIR, SIDE
 from erduck.matching.fast.missing_words import WordHabits
 from erduck.matching.fast.neighbours import MOST_NEIGHBOURS, Neighbours
 from erduck.matching.fast.network import WIDEST_LOGIT
+from erduck.matching.fast.patterns import MOST_FIELDS, ONE_TOKEN, OTHER, POOLED, SLOTS, Patterns, differences_of
+from erduck.pairs import Pairs
 from erduck.profiles.records import Records
-from erduck.tables import Flags, Floats, Ints, Offsets, Pairs
+from erduck.tables import Floats, Ints, Offsets
 
 HOPELESS = -11.0  # a pair with a lower logit keeps it, and is nobody's competitor
 
 E, P = positions(END), positions(PAIR)
 _OF_WHOLE = tuple(getattr(P, name) for name in WHOLE._fields)
-_EDGE = np.dtype([(name, "f4") for name in ("logit", "likely", "similarity", "claim")] + [("record", "i4")])
+EDGE = np.dtype([(name, "f4") for name in ("logit", "likely", "similarity", "claim")] + [("record", "i4")])
 _CURVE = positions(
     (
         "bests_above",
@@ -37,6 +39,7 @@ _CURVE = positions(
     )
 )
 _BINS = 24
+_BEATEN_BY = 1.5  # in logits
 _POOLED = 20_000  # records or pairs
 _BLUR = np.exp(-0.5 * (np.arange(_BINS)[:, None] - np.arange(_BINS)) ** 2 / 1.5)
 
@@ -47,7 +50,7 @@ class Judged(NamedTuple):
     a: Ints
     b: Ints
     logit: Floats
-    is_distinguished: Flags  # by a token that the task's matches do not differ in
+    pattern: NDArray[np.uint16]
     effects: Floats  # the least and the greatest that one field has on the logit
     whole: Floats
     unshared: NDArray[np.uint32]
@@ -71,8 +74,35 @@ class Context(NamedTuple):
     copies: Ints
     within: bool
     curves: Floats  # by end, _CURVE and bin
-    habits: WordHabits
+    words: WordHabits
+    patterns: Patterns
     sides: Floats  # by end and SIDE
+
+    @classmethod
+    def none(cls, within: bool) -> "Context":
+        """With no pairs, and nothing pooled."""
+        curves, sides = np.zeros((2, len(_CURVE), _BINS), np.float32), np.zeros((2, len(SIDE)), np.float32)
+        edges = np.zeros(1, np.int64), np.empty(0, EDGE), np.empty(0, np.int32)
+        return cls(*edges, within, curves, WordHabits.none(), Patterns.none(), sides)
+
+    def over(self, copies: Ints, judged: Judged) -> tuple["Context", Floats]:
+        """With these pairs as the competitors and what was pooled unchanged; and each record's figures, by _RECORD."""
+        lists = Neighbours.of(len(copies), judged.pairs, judged.logit + judged.whole[:, WHOLE.similarity])
+        edges, by_record = np.empty(len(lists.pairs), EDGE), np.zeros((len(copies), len(_RECORD)), np.float32)
+        _gather(lists, judged, sigmoid(judged.logit), edges, by_record)
+        return self._replace(starts=lists.starts, edges=edges, copies=copies), by_record
+
+    def pooled(self) -> "Context":
+        """Without any record's pairs."""
+        none = Context.none(self.within)
+        return self._replace(starts=none.starts, edges=none.edges, copies=none.copies)
+
+    def swapped(self) -> "Context":
+        pooled = self.patterns.pooled.copy()
+        for first in (POOLED.beaten_a, POOLED.decoy_a):
+            pooled[:, [first, first + 1]] = pooled[:, [first + 1, first]]
+        patterns = self.patterns._replace(pooled=pooled)
+        return self._replace(curves=self.curves[::-1].copy(), sides=self.sides[::-1].copy(), patterns=patterns)
 
     def describe(self, judged: Judged) -> tuple[Floats, Floats]:
         """Pair by end by END, and pair by PAIR."""
@@ -84,15 +114,12 @@ class Context(NamedTuple):
 def pool_context(records: Records, copies: Ints, sides: list[slice], judged: Judged) -> Context:
     """From a task's pairs that are not hopeless. `sides` are its one or two tables."""
     within, sizes = len(sides) == 1, [len(copies[side]) for side in sides]
-    lists = Neighbours.of(len(copies), judged.pairs, judged.logit + judged.whole[:, WHOLE.similarity])
-    edges, by_record = np.empty(len(lists.pairs), _EDGE), np.zeros((len(copies), len(_RECORD)), np.float32)
-    _gather(lists, judged, sigmoid(judged.logit), edges, by_record)
     pooled = judged.take(evenly(len(judged.a), _POOLED))
     likely, places = sigmoid(pooled.logit), _logit_bins(pooled.logit)
-    curves, statistics = np.zeros((2, len(_CURVE), _BINS), np.float32), np.zeros((2, len(SIDE)), np.float32)
-    habits = WordHabits.of(records, pooled.pairs, pooled.unshared, likely)
-    context = Context(lists.starts, edges, copies, within, curves, habits, statistics)
-    overlap = context.describe(pooled)[1][:, P.neighbour_overlap] if within else 0 * likely
+    context, by_record = Context.none(within).over(copies, judged)
+    context = context._replace(words=WordHabits.of(records, pooled.pairs, pooled.unshared, likely))
+    curves, (ends, described) = context.curves, context.describe(pooled)
+    overlap, differences = described[:, P.neighbour_overlap], differences_of(pooled.pattern)
     density = _histogram(places) * len(judged.a) / max(len(places), 1) / (min(sizes) + 1)
     curves[:, _CURVE.transitivity] = _blurred(places, overlap) / (_blurred(places) + 2)
     curves[:, _CURVE.pairs_above] = np.log(_above(density) + 0.003) / 4
@@ -107,9 +134,27 @@ def pool_context(records: Records, copies: Ints, sides: list[slice], judged: Jud
             "doubt": (likely * (1 - likely)).sum() / (likely.sum() + 2) * 2,
             "transitivity": (likely * overlap).sum() / (likely.sum() + 2),
             "fields": np.log(len(records.kinds) or 1) / 3,
+            "matches": np.log1p(likely.sum()) / 7,
+            "with_token": np.sqrt(likely[(differences == ONE_TOKEN).any(axis=1)].sum() / (likely.sum() + 2)),
+            "with_other": np.sqrt(likely[(differences == OTHER).any(axis=1)].sum() / (likely.sum() + 2)),
+            "weakest": np.quantile(pooled.logit[likely > 0.5], 0.2) / 8 if (likely > 0.5).any() else 0,
         }
-        statistics[end] = np.clip([figures[name] for name in SIDE], 0, 1)
+        context.sides[end] = np.clip([figures[name] for name in SIDE], 0, 1)
+    _pool_patterns(context, pooled, ends, described)
     return context
+
+
+def _pool_patterns(context: Context, pooled: Judged, ends: Floats, own: Floats) -> None:
+    competitors = 4 * ends[:, :, E.competitor]
+    beaten = sigmoid(competitors) * sigmoid(2 * (competitors - pooled.logit[:, None] - _BEATEN_BY))
+    figures = {
+        "best": ends[:, :, E.is_best].min(axis=1),
+        "chained": sigmoid(4 * own[:, P.best_path] + HOPELESS),
+        "overlap": own[:, P.neighbour_overlap],
+        "beaten_a": beaten.mean(axis=1) if context.within else beaten[:, 0],
+        "beaten_b": beaten.mean(axis=1) if context.within else beaten[:, 1],
+    }
+    context.patterns.learn(pooled.pattern, pooled.logit, figures, [*context.sides[:, SIDE.index("matched")]])
 
 
 _RECORD = positions(
@@ -245,7 +290,8 @@ def _describe(context: Context, judged: Judged, across: Floats, ends: Floats, ow
         own[pair, P.transitivity] = _on_curve(context.curves, 0, _CURVE.transitivity, place)
         own[pair, P.pairs_above] = _on_curve(context.curves, 0, _CURVE.pairs_above, place)
         own[pair, P.density_slope] = _on_curve(context.curves, 0, _CURVE.slope, place)
-        _describe_words(context.habits, judged.unshared, pair, own)
+        _describe_words(context.words, judged.unshared, pair, own)
+        _describe_pattern(context.patterns, judged.pattern[pair], pair, ends, own)
         if context.within and x != y:
             _describe_neighbours(context, x, y, across, pair, ends, own)
 
@@ -285,6 +331,24 @@ def _describe_end(context: Context, judged: Judged, place: float, pair: int, end
     )
     ends[pair, end, E.similarity_above_top] = _on_curve(context.curves, end, _CURVE.similarity_above_top, place)
     ends[pair, end, E.similarity_above_clear] = _on_curve(context.curves, end, _CURVE.similarity_above_clear, place)
+
+
+@subroutine
+def _describe_pattern(patterns: Patterns, pattern: int, pair: int, ends: Floats, own: Floats) -> None:
+    pooled, slot = patterns.pooled, pattern % SLOTS
+    own[pair, P.pattern_share], own[pair, P.pattern_likely] = pooled[slot, POOLED.share], pooled[slot, POOLED.likely]
+    own[pair, P.pattern_best], own[pair, P.pattern_chained] = pooled[slot, POOLED.best], pooled[slot, POOLED.chained]
+    own[pair, P.pattern_overlap] = pooled[slot, POOLED.overlap]
+    for end in range(2):
+        ends[pair, end, E.pattern_beaten] = pooled[slot, POOLED.beaten_a + end]
+        ends[pair, end, E.pattern_decoy] = pooled[slot, POOLED.decoy_a + end] / 2
+    for field in range(MOST_FIELDS):
+        difference = pattern >> 2 * field & 3
+        rarity = min(patterns.rarities[field, difference], 6) / 3
+        own[pair, P.rarest_difference] = max(own[pair, P.rarest_difference], rarity)
+        own[pair, P.rare_differences] += rarity / 3
+        if difference == ONE_TOKEN:
+            own[pair, P.rarest_token_difference] = max(own[pair, P.rarest_token_difference], rarity)
 
 
 @subroutine

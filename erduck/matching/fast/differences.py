@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.compiled import positions, subroutine
-from erduck.matching.fast.features import FIELD
+from erduck.compiled import subroutine
+from erduck.matching.fast.features import F
 from erduck.matching.fast.overlap import FOUND, Scratch, word_range
 from erduck.matching.fast.strings import INITIAL, LONGEST_EDITED, edit_distance
 from erduck.profiles.records import Records, letter_count
 from erduck.profiles.words import CODE_PART, NUMBER
 
-F = positions(FIELD)
 _FIRST_IDEOGRAPH = 0x3400
+_COMMON_WORD = 0.4  # beside the token, a word of this share of its rarity may be unshared too, such as a legal form
 
 
 @subroutine
@@ -59,7 +59,8 @@ def describe_differences(left: Records, u: int, right: Records, v: int, scratch:
                 row[F.other_given_name] = max(row[F.other_given_name], named * (0.5 + (sides > 0) / 2))
             if not sides:
                 continue
-            if is_marker and _is_marker(right, y + other):
+            longer = max(letter_count(left.words, x + one), letter_count(right.words, y + other))
+            if is_marker + _is_marker(right, y + other) + (longer <= 3) >= 2:  # AA beside AAA too
                 row[F.other_marker] = max(row[F.other_marker], 0.6 + 0.2 * sides)
                 continue
             strength = (0.3 + 0.7 * min(word.rarity, rival.rarity)) * (0.6 + 0.2 * sides)
@@ -68,6 +69,12 @@ def describe_differences(left: Records, u: int, right: Records, v: int, scratch:
                 row[F.other_word_likeness] = _letter_likeness(left, x + one, right, y + other, scratch)
     _describe_extras(left, x, x_end, 0, scratch, row)
     _describe_extras(right, y, y_end, 1, scratch, row)
+    if row[F.words_least]:
+        unshared = 2 * row[F.unshared_mass_most] / (1 - row[F.unshared_mass_most])
+        is_alone = unshared - row[F.rarest_unshared_most] < _COMMON_WORD * row[F.rarest_unshared_most]
+        has_marker = row[F.other_marker] + row[F.extra_suffix] + row[F.moved_marker] > 0
+        row[F.one_marker] = row[F.other_amount] > 0 or (has_marker and (is_alone or not unshared))
+        row[F.one_word] = is_alone and row[F.other_word] > 0 and not row[F.one_marker]
 
 
 @subroutine

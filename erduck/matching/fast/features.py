@@ -4,6 +4,8 @@ A feature's sign is 1 if more of it can only speak for a match, -1 if only again
 Where each of the two records has a figure, `most` and `least` make the feature the same for (x, y) and (y, x).
 """
 
+from erduck.compiled import positions
+
 # One field of a pair, each from 0 to 1. `anywhere` also counts what the other record has in another field.
 FIELD = {
     "active": 0,  # either record has a value
@@ -41,6 +43,8 @@ FIELD = {
     "extra_marker": -1,
     "extra_suffix": -1,  # 8A beside 8
     "moved_marker": -1,  # Flat 3, 5 High Street beside Flat 5, 3 High Street
+    "one_marker": 0,  # alike but for one number, numeral, letter or amount
+    "one_word": 0,  # alike but for one word
     "initials": 0,
     "best_item_most": 1,  # of a list, the item that the other record has most of
     "best_item_least": 1,
@@ -49,7 +53,8 @@ FIELD = {
     "length_ratio": 0,
     "share_of_cosine": 1,  # the field's part in the similarity of the whole records
 }
-LEVELS, LEVEL_STEP = 11, 25  # features are stored as bytes
+F = positions(FIELD)
+LEVELS, LEVEL_STEP = 13, 21  # features are stored as bytes
 # What the task's own pairs say about a field's level, as m and u do in Fellegi-Sunter: the share of each set of pairs
 # that agree less, and the log of the ratio of two sets' shares at that level.
 SHARES_BELOW = ("likely", "likely_by_others", "best_by_others", "top")
@@ -69,8 +74,9 @@ AGREEMENT = (
     "words_anywhere_most",
     "typing_error",
     "near_in_rank",
-    "other_marker",
-    "other_word",
+    "one_marker",
+    "one_word",
+    "rarest_unshared_least",
 )
 PAIR_SETS = ("random", "likely", "likely_by_others", "best_by_others", "top", "unlikely")
 # Beside those means: how many pairs are in three of the sets, and what follows from agreeing in the field.
@@ -112,11 +118,13 @@ END = (
     "own_neighbours",  # likely matches of this record that the other lacks
     "neighbours_verdict",  # the other record's mean probability with this one's likely matches
     "neighbours_asked",
+    "pattern_beaten",  # the share of the pairs with this pattern of agreement whose record has a far better one
+    "pattern_decoy",  # that share beside the one that non-matches would have
 )
-# The two records as wholes. The last four are the greatest in any field.
+# The two records as wholes. From `other_marker` on, each is the greatest in any field.
 WHOLE_RECORDS = (
-    "similarity", "containment", "coverage", "equal_fields", "other_marker", "other_word", "other_given_name",
-    "extra_marker",
+    "similarity", "containment", "coverage", "equal_fields", "rare_agreement", "other_marker", "other_word",
+    "other_given_name", "extra_marker", "one_marker", "one_word", "other_date",
 )  # fmt: skip
 # The pair in context.
 PAIR = (
@@ -135,9 +143,18 @@ PAIR = (
     "essential_word_most",  # how reliably the task's matches keep a word that only this record has
     "essential_word_least",
     "dispensable_words",
+    "pattern_share",  # the pairs with this pattern of agreement, beside the likely matches
+    "pattern_likely",
+    "pattern_best",
+    "pattern_chained",  # the share of them that two likely matches join
+    "pattern_overlap",
+    "rarest_difference",  # how seldom the likely matches differ in a field as this pair does
+    "rarest_token_difference",
+    "rare_differences",
 )
 # One table's records, and their best pairs.
 SIDE = (
     "within", "records", "size_ratio", "copies", "matched", "matched_twice", "claimed_twice", "clear",
-    "best_similarity", "match_similarity", "doubt", "degree", "transitivity", "fields",
+    "best_similarity", "match_similarity", "doubt", "degree", "transitivity", "fields", "matches", "with_token",
+    "with_other", "weakest",
 )  # fmt: skip

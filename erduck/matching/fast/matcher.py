@@ -2,24 +2,38 @@
 
 import dataclasses
 import functools
+from typing import Self
 
 import numpy as np
 
-from erduck.arrays import evenly, sigmoid
-from erduck.clustering.graph import lower_first
-from erduck.matching.fast.compare import F
+from erduck.arrays import sigmoid
 from erduck.matching.fast.context import Judged
-from erduck.matching.fast.model import Model, fit_context, fit_fields, judge, judge_candidates
+from erduck.matching.fast.model import (
+    Frozen,
+    InContext,
+    Model,
+    Pass,
+    competing,
+    explanation,
+    field_effects,
+    field_weights,
+    fit_context,
+    fit_fields,
+    judge,
+    judge_candidates,
+    pass_with,
+)
 from erduck.matching.fast.network import Weights, default_weights
 from erduck.matching.fast.pooling import idle_fields
 from erduck.matching.fast.workspace import Workspace, is_a_indexed
 from erduck.matching.protocol import Explanation
 from erduck.matching.relation import infer_relation
 from erduck.options import Options, Relation
+from erduck.pairs import Pairs, Scored, lower_first
 from erduck.profiles import Task
-from erduck.profiles.preparation import named_columns, without_fields
-from erduck.runtime import in_chunks
-from erduck.tables import Floats, Pairs, Scored
+from erduck.profiles.preparation import is_free, without_fields
+from erduck.profiles.statistics import TermStats
+from erduck.tables import Floats
 
 NOT_IDENTIFYING = "matches agree in it no more than other rows do"
 
@@ -29,31 +43,56 @@ class FastMatcher:
 
     reach = 10  # about the random partners that a record has within a large cluster
 
-    def __init__(self, task: Task, options: Options, weights: Weights | None = None) -> None:
+    def __init__(
+        self,
+        task: Task,
+        options: Options,
+        weights: Weights | None = None,
+        fitted: tuple[TermStats, Frozen] | None = None,
+    ) -> None:
+        """With `fitted`, it learns nothing from this task."""
         weights, self._options = weights or default_weights(), options
         # The indexed table always comes second, so that no sample or tie depends on which table was named first.
-        self._is_swapped = not task.within and is_a_indexed(task, options)
+        self._is_swapped = is_a_indexed(task, options)
+        if fitted:
+            self.task, self._space, self._model = task, self._workspace(task, fitted[0]), fitted[1].model
+            self._fields = pass_with(self._model.parameters, self._model.network, self._space.sample)
+        else:
+            self.task, self._space, self._fields = self._fit(task, weights)
+            self._model = Model.of(self._fields, self._space.sample)
+        judged, self._meaning = judge_candidates(self._model, self._fields, self._space), None
+        if options.semantic:
+            from erduck.matching.fast.meaning import Meaning
+
+            self._meaning = Meaning(self._space, self._model, judged, options)
+            judged = self._meaning.added(self._meaning.candidates)
+        if fitted:
+            context = fitted[1].context.over(task.copies, competing(judged))[0]
+            self._in_context = InContext.of(weights.context, context)._replace(correction=fitted[1].correction)
+        else:
+            self._in_context = InContext.of(weights.context, fit_context(self._space, judged))
+        judged = judged.take(judged.a != judged.b) if task.within else judged
+        self._candidates = Scored(*self._numbers(judged.pairs), sigmoid(self._in_context.logits(judged)))
+
+    def _fit(self, task: Task, weights: Weights) -> tuple[Task, Workspace, Pass]:
         space = self._workspace(task)
         fields = fit_fields(weights.pair, space)
-        named = named_columns(options)
-        is_free = [named.isdisjoint(map(str.lower, field.a_columns + field.b_columns)) for field in task.fields]
-        idle = idle_fields(space.sample, fields.logits, fields.by_others) & np.array(is_free, np.bool_)
+        idle = idle_fields(space.sample, fields.logits, fields.by_others) & is_free(task, self._options)
         if idle.any() and not idle.all():  # start again, since they also crowded out true candidates
             del space, fields
             task = without_fields(task, idle, NOT_IDENTIFYING)
             space = self._workspace(task)
             fields = fit_fields(weights.pair, space)
-        self.task, self._space, self._fields = task, space, fields
-        self._model = Model.of(fields, space)
-        judged, self._meaning = judge_candidates(self._model, fields, space), None
-        if options.semantic:
-            from erduck.matching.fast.meaning import Meaning
+        return task, space, fields
 
-            self._meaning = Meaning(space, self._model, judged, options)
-            judged = self._meaning.added(self._meaning.candidates)
-        self._in_context = fit_context(weights.context, self._model, space, judged)
-        judged = judged.take(judged.a != judged.b) if task.within else judged
-        self._candidates = Scored(*self._numbers(judged.pairs), sigmoid(self._in_context.logits(judged)))
+    @property
+    def untaught(self) -> Self:
+        return self
+
+    explainer = untaught
+
+    def frozen(self) -> Frozen:
+        return Frozen(self._model, self._in_context.context.pooled())
 
     def candidates(self) -> Scored:
         return self._candidates
@@ -70,22 +109,8 @@ class FastMatcher:
         return self._relation
 
     def explain(self, pairs: Pairs) -> Explanation:
-        """A field's effect is how far the pair's own logit would fall without that field."""
-        positions, comparer = self._positions(pairs), self._space.comparer
-
-        def part(start: int, stop: int) -> tuple[Floats, Floats]:
-            fields = comparer(positions.take(slice(start, stop))).fields
-            logits, by_others = self._fields.network.leaving_out(fields)
-            alike = np.maximum(
-                fields[:, :, F.gram_cosine] / 2 + fields[:, :, F.edit_similarity] / 2, fields[:, :, F.near_in_size]
-            )
-            return np.where(fields[:, :, F.both], alike / 255, np.nan).astype(np.float32), logits[:, None] - by_others
-
-        similarity, effect = map(np.concatenate, zip(*in_chunks(part, len(pairs.a), comparer.chunk), strict=True))
-        judged = self._judged(pairs)
-        return Explanation(
-            similarity, effect, judged.logit - effect.sum(axis=1), self._in_context.logits(judged) - judged.logit
-        )
+        judged, by_field = self._judged(pairs), field_effects(self._model, self._space.comparer, self._positions(pairs))
+        return explanation(*by_field, judged.logit, self._in_context.logits(judged))
 
     def traits(self, pairs: Pairs) -> Floats:
         """Pair by feature: what the context network has to go on."""
@@ -94,22 +119,11 @@ class FastMatcher:
         return np.hstack([ends.sum(axis=1), own])
 
     def field_weights(self) -> Floats:
-        """Each field's share in telling the sample's best pairs from random ones."""
-        sample, fields = self._space.sample, self._fields
-        best = np.flatnonzero(fields.logits >= min(0, fields.logits.max(initial=-np.inf)))
-        best = best[evenly(len(best), 2000)]
-        logits, by_others = fields.network.leaving_out(sample.random)
-        gains = (fields.logits[best, None] - fields.by_others[best]).sum(axis=0) / max(len(best), 1)
-        gains = np.maximum(gains - (logits[:, None] - by_others).sum(axis=0) / max(len(logits), 1), 0) + 1e-6
-        is_used = np.vstack([sample.fields[:, :, F.both], sample.fields[best][:, :, F.words_anywhere_most] > 127]).any(
-            axis=0
-        )
-        gains *= is_used if is_used.any() else 1
-        return gains / max(gains.sum(), 1e-9)
+        return field_weights(self._fields, self._space.sample)
 
-    def _workspace(self, task: Task) -> Workspace:
+    def _workspace(self, task: Task, stats: TermStats | None = None) -> Workspace:
         options = self._options if task.within else dataclasses.replace(self._options, index="b")
-        return Workspace(task.swapped() if self._is_swapped else task, options)
+        return Workspace(task.swapped() if self._is_swapped else task, options, stats=stats)
 
     def _positions(self, pairs: Pairs) -> Pairs:
         first, second = (pairs.b, pairs.a) if self._is_swapped else pairs

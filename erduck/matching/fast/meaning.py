@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from erduck.clustering.graph import pair_keys
 from erduck.matching.fast.compare import WHOLE
 from erduck.matching.fast.context import HOPELESS, Judged
 from erduck.matching.fast.model import Model, joined, judge
 from erduck.matching.fast.neighbours import Neighbours
 from erduck.matching.fast.workspace import Workspace
 from erduck.options import Options
+from erduck.pairs import Pairs, pair_keys
 from erduck.selection.semantic import SemanticIndex
-from erduck.tables import Floats, Pairs
+from erduck.tables import Floats
 
 _NEIGHBOURS = 5
 _GAIN = 6.0  # logit per unit of cosine beyond what the pair's spelling would give
 # No training task has synonyms or translations, so these are set by hand: the cosine at which such a pair is an even
 # bet, its logit per unit of cosine, and the lead over every other pair of its records that it needs.
-_SYNONYM_COSINE, _SYNONYM_GAIN, _CLEAR_LEAD = 0.6, 15.0, 0.13
+_SYNONYM_COSINE, _SYNONYM_GAIN, _CLEAR_LEAD = 0.45, 12.0, 0.16
 
 
 class Meaning:

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.compiled import kernel
+from erduck.pairs import Pairs
 from erduck.profiles.records import Records
-from erduck.tables import Floats, Ints, Pairs
+from erduck.tables import Floats, Ints
 
 _SLOTS = 1 << 16
 _SMOOTHING = 3.0  # matches; a word in fewer is neither essential nor dispensable
@@ -18,6 +19,10 @@ class WordHabits(NamedTuple):
 
     essential: Floats
     dispensable: Floats
+
+    @classmethod
+    def none(cls) -> "WordHabits":
+        return cls(*np.zeros((2, _SLOTS), np.float32))
 
     @classmethod
     def of(cls, records: Records, pairs: Pairs, unshared: NDArray[np.uint32], likely: Floats) -> "WordHabits":

@@ -5,16 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from erduck.arrays import evenly, sigmoid
+from erduck.execution import map_chunks
 from erduck.matching.fast.compare import Comparer, Comparisons
 from erduck.matching.fast.context import HOPELESS, Context, Judged, pool_context
-from erduck.matching.fast.habits import Habits
+from erduck.matching.fast.features import SIDE, F
 from erduck.matching.fast.neighbours import further_pairs
-from erduck.matching.fast.network import WIDEST_LOGIT, Fitted, Network
+from erduck.matching.fast.network import WIDEST_LOGIT, Ensemble, Fitted, Network
+from erduck.matching.fast.patterns import MOST_FIELDS, patterns_of
 from erduck.matching.fast.pooling import PairSample, TaskParameters, pool
 from erduck.matching.fast.screening import screen
 from erduck.matching.fast.workspace import Workspace
+from erduck.matching.protocol import Explanation
+from erduck.pairs import Pairs, pair_keys
 from erduck.runtime import in_chunks, stage
-from erduck.tables import Floats, Pairs
+from erduck.tables import Floats, Ints
 
 PASSES = 3
 _WIDENINGS = 2
@@ -26,7 +31,7 @@ class Pass(NamedTuple):
     """One pass over the sample: the fields' statistics, and what the network made of the pairs with them."""
 
     parameters: TaskParameters
-    network: Fitted
+    network: Ensemble
     logits: Floats
     by_others: Floats
 
@@ -35,13 +40,21 @@ class Model(NamedTuple):
     """What a pair of records is judged by. It holds no rows."""
 
     parameters: TaskParameters
-    network: Fitted
-    habits: Habits
+    network: Ensemble
+    leading: Ints  # the weightiest fields, in which its pattern of agreement is taken
 
     @classmethod
-    def of(cls, last: Pass, space: Workspace) -> "Model":
-        habits = Habits.of(space.profile, space.sample.fields, last.logits, space.task.within)
-        return cls(last.parameters, last.network, habits)
+    def of(cls, last: Pass, sample: PairSample) -> "Model":
+        leading = np.argsort(-field_weights(last, sample), kind="stable")[:MOST_FIELDS]
+        return cls(last.parameters, last.network, np.sort(leading).astype(np.int32))
+
+
+class Frozen(NamedTuple):
+    """All that was learned from a task, to judge other rows by."""
+
+    model: Model
+    context: Context
+    correction: tuple[float, float] = (0.0, 0.0)  # the shift and the slope of the logits that labels taught
 
 
 class InContext(NamedTuple):
@@ -49,17 +62,71 @@ class InContext(NamedTuple):
 
     context: Context
     networks: list[Fitted]
-    habits: Habits
+    is_look_up: bool = False  # a pair's second record is stored, and what else claims it is unknown
+    correction: tuple[float, float] = (0.0, 0.0)
+
+    @classmethod
+    def of(cls, networks: Sequence[Network], context: Context, is_look_up: bool = False) -> "InContext":
+        return cls(context, [network.fitted(context.sides) for network in networks], is_look_up)
+
+    def for_queries(self, asked: Judged, nearest: Judged) -> tuple["InContext", Judged]:
+        """With each query's `nearest` as its competitors.
+
+        Each pair gets a second record of its own, so that no query can affect another.
+        """
+        queries = 1 + int(max(asked.a.max(initial=0), nearest.a.max(initial=0)))
+        own, last = np.arange(queries, queries + len(nearest.a), dtype=np.int32), queries + len(nearest.a)
+        context = self.context.over(np.ones(last + 1, np.int32), competing(nearest._replace(b=own)))[0]
+        if asked is not nearest:
+            keys, wanted = pair_keys(*nearest.pairs), pair_keys(*asked.pairs)
+            order = np.argsort(keys)
+            places = np.append(order, -1)[np.searchsorted(keys[order], wanted)]
+            own = np.where(np.append(keys, -1)[places] == wanted, queries + places, last).astype(np.int32)
+        return self._replace(context=context), asked._replace(b=own)
+
+    def query_logits(self, asked: Judged, nearest: Judged) -> Floats:
+        in_context, asked = self.for_queries(asked, nearest)
+        return in_context.logits(asked)
+
+    def query_scores(self, asked: Judged, nearest: Judged) -> Floats:
+        return sigmoid(self.query_logits(asked, nearest))
+
+    def describe(self, judged: Judged) -> tuple[Floats, Floats]:
+        ends, own = self.context.describe(judged)
+        if self.is_look_up:
+            ends[:, 1] = 0
+        return ends, own
 
     def logits(self, judged: Judged) -> Floats:
         def part(start: int, stop: int) -> Floats:
             some = judged.take(slice(start, stop))
-            ends, own = self.context.describe(some)
+            ends, own = self.describe(some)
             change = sum(network.logits(ends, own) for network in self.networks) / np.float32(len(self.networks))
-            logits = self.habits.applied(some.logit, kept_logit(some.logit) + change, some.is_distinguished)
-            return np.where(some.logit > HOPELESS, logits, some.logit)
+            return np.where(some.logit > HOPELESS, kept_logit(some.logit) + change, some.logit)
 
-        return np.concatenate(in_chunks(part, len(judged.a), _CHUNK)).clip(-WIDEST_LOGIT, WIDEST_LOGIT)
+        logits, (shift, slope) = np.concatenate(map_chunks(part, len(judged.a), _CHUNK)), self.correction
+        return (logits + np.float32(shift) + np.float32(slope) * logits.clip(-6, 6)).clip(-WIDEST_LOGIT, WIDEST_LOGIT)
+
+
+def unseen_queries(stored: int, fields: int) -> Context:
+    """The context of look-ups where no sample showed what the queries are like."""
+    context = Context.none(within=False)
+    context.sides[1, [SIDE.index("records"), SIDE.index("fields")]] = np.log1p(stored) / 9, np.log(fields or 1) / 3
+    return context._replace(sides=context.sides.clip(0, 1))
+
+
+def field_weights(last: Pass, sample: PairSample) -> Floats:
+    """Each field's share in telling the sample's best pairs from random ones."""
+    best = np.flatnonzero(last.logits >= min(0, last.logits.max(initial=-np.inf)))
+    best = best[evenly(len(best), 2000)]
+    logits, by_others = last.network.leaving_out(sample.random)
+    gains = (last.logits[best, None] - last.by_others[best]).sum(axis=0) / max(len(best), 1)
+    gains = np.maximum(gains - (logits[:, None] - by_others).sum(axis=0) / max(len(logits), 1), 0) + 1e-6
+    is_used = sample.fields[:, :, F.both].any(axis=0) | (sample.fields[best, :, F.words_anywhere_most] > 127).any(
+        axis=0
+    )
+    gains *= is_used if is_used.any() else 1
+    return gains / max(gains.sum(), 1e-9)
 
 
 def kept_logit(logits: Floats) -> Floats:
@@ -67,18 +134,21 @@ def kept_logit(logits: Floats) -> Floats:
     return np.float32(0.75) * logits.clip(HOPELESS, WIDEST_LOGIT)
 
 
-def next_pass(network: Network, profile: Floats, sample: PairSample, last: Pass | None) -> Pass:
+def next_pass(networks: Sequence[Network], profile: Floats, sample: PairSample, last: Pass | None) -> Pass:
     parameters = pool(profile, sample, last and (last.logits, last.by_others))
-    fitted = network.fitted(*parameters)
+    return pass_with(parameters, Ensemble.of(networks, *parameters), sample)
+
+
+def pass_with(parameters: TaskParameters, fitted: Ensemble, sample: PairSample) -> Pass:
     parts = in_chunks(lambda start, stop: fitted.leaving_out(sample.fields[start:stop]), len(sample.fields), _CHUNK)
     return Pass(parameters, fitted, *map(np.concatenate, zip(*parts, strict=True)))
 
 
-def fit_fields(network: Network, space: Workspace) -> Pass:
+def fit_fields(networks: Sequence[Network], space: Workspace) -> Pass:
     stage("learning which fields matter")
-    last = next_pass(network, space.profile, space.sample, None)
+    last = next_pass(networks, space.profile, space.sample, None)
     for _ in range(PASSES - 1):
-        last = next_pass(network, space.profile, space.sample, last)
+        last = next_pass(networks, space.profile, space.sample, last)
     return last
 
 
@@ -91,7 +161,25 @@ def judge(model: Model, comparer: Comparer, pairs: Pairs, least: float = -np.inf
         judged = _judged(model, some, *model.network.leaving_out(compared.fields), compared)
         return judged.take(judged.logit > least)
 
-    return joined(in_chunks(part, len(pairs.a), comparer.chunk))
+    return joined(map_chunks(part, len(pairs.a), comparer.chunk))
+
+
+def field_effects(model: Model, comparer: Comparer, pairs: Pairs) -> tuple[Floats, Floats]:
+    """Pair by field: the similarity, and how far the pair's own logit would fall without that field."""
+
+    def part(start: int, stop: int) -> tuple[Floats, Floats]:
+        fields = comparer(pairs.take(slice(start, stop))).fields
+        logits, by_others = model.network.leaving_out(fields)
+        spelled = fields[:, :, F.gram_cosine] / 2 + fields[:, :, F.edit_similarity] / 2
+        alike = np.maximum(spelled, fields[:, :, F.near_in_size])
+        return np.where(fields[:, :, F.both], alike / 255, np.nan).astype(np.float32), logits[:, None] - by_others
+
+    similarity, effect = map(np.concatenate, zip(*in_chunks(part, len(pairs.a), comparer.chunk), strict=True))
+    return similarity, effect
+
+
+def explanation(similarity: Floats, effect: Floats, own: Floats, in_context: Floats) -> Explanation:
+    return Explanation(similarity, effect, own - effect.sum(axis=1), in_context - own)
 
 
 def judge_candidates(model: Model, fields: Pass, space: Workspace) -> Judged:
@@ -113,18 +201,20 @@ def judge_candidates(model: Model, fields: Pass, space: Workspace) -> Judged:
     return judged
 
 
-def fit_context(networks: Sequence[Network], model: Model, space: Workspace, judged: Judged) -> InContext:
+def fit_context(space: Workspace, judged: Judged) -> Context:
     stage("weighing competitors")
-    hopeful = judged.take((judged.logit > HOPELESS) & (judged.a != judged.b))
-    context = pool_context(space.records, space.task.copies, space.task.sides, hopeful)
-    return InContext(context, [network.fitted(context.sides) for network in networks], model.habits)
+    return pool_context(space.records, space.task.copies, space.task.sides, competing(judged))
+
+
+def competing(judged: Judged) -> Judged:
+    return judged.take((judged.logit > HOPELESS) & (judged.a != judged.b))
 
 
 def _judged(model: Model, pairs: Pairs, logits: Floats, by_others: Floats, compared: Comparisons) -> Judged:
     effects = logits - np.ascontiguousarray(by_others.T)
     extremes = np.stack([effects.min(axis=0, initial=0), effects.max(axis=0, initial=0)], axis=1)
-    is_distinguished = model.habits.is_distinguished(compared.fields)
-    return Judged(pairs.a, pairs.b, logits, is_distinguished, extremes, compared.whole, compared.unshared)
+    patterns = patterns_of(compared.fields, model.leading)
+    return Judged(pairs.a, pairs.b, logits, patterns, extremes, compared.whole, compared.unshared)
 
 
 def joined(parts: list[Judged]) -> Judged:

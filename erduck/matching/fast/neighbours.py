@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.arrays import offsets_of
-from erduck.clustering.graph import components, lower_first, pair_keys, pairs_of, run_starts
+from erduck.arrays import offsets_of, run_starts
+from erduck.clustering.graph import components
 from erduck.compiled import kernel
-from erduck.tables import Floats, Ints, Offsets, Pairs
+from erduck.pairs import Pairs, lower_first, pair_keys, pairs_of
+from erduck.tables import Floats, Ints, Offsets
 
 MOST_NEIGHBOURS = 24
 RANDOM_PARTNERS = 3  # of each record, among the records that a chain of likely pairs joins it to

@@ -8,13 +8,14 @@ import functools
 import os
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.compiled import LANES, kernel, multiply_four_rows, subroutine
+from erduck.compiled import LANES, float32, kernel, multiply_four_rows, subroutine
 from erduck.errors import ErduckError
 from erduck.matching.fast import features
 from erduck.matching.fast.features import LEVEL_STEP
@@ -23,6 +24,7 @@ from erduck.tables import Floats
 FORMAT_VERSION = 2
 SHIPPED = Path(__file__).with_name("weights.npz")
 WIDEST_LOGIT = 12.0  # a float32 probability can still express it
+_CERTAIN = 10.0
 
 
 class Network(NamedTuple):
@@ -81,11 +83,32 @@ class Fitted(NamedTuple):
         return logits
 
 
+class Ensemble(NamedTuple):
+    """Networks that were trained alike differ on a task that is new to them, and their mean is steadier than any."""
+
+    networks: Sequence[Fitted]
+
+    @classmethod
+    def of(cls, networks: Sequence[Network], statistics: Floats, by_level: Floats) -> "Ensemble":
+        return cls([network.fitted(statistics, by_level) for network in networks])
+
+    def leaving_out(self, members: NDArray) -> tuple[Floats, Floats]:
+        """Where the first is all but certain, the others are not asked."""
+        logits, by_others = self.networks[0].leaving_out(members)
+        asked = np.flatnonzero(abs(logits) < _CERTAIN)
+        open_members = members.take(asked, axis=0)
+        verdicts = [network.leaving_out(open_members) for network in self.networks[1:]]
+        for own, *others in zip((logits, by_others), *verdicts, strict=True):
+            own[asked] = sum(others, own[asked]) / np.float32(len(self.networks))
+        return logits, by_others
+
+
 class Weights(NamedTuple):
     """What ships with erduck."""
 
-    pair: Network  # judges a pair by its fields
+    pair: tuple[Network, ...]  # judge a pair by its fields
     context: tuple[Network, ...]  # judge it beside the other pairs of its two records; their verdicts are averaged
+    lookup: tuple[Network, ...]  # the same, beside the other pairs of its query alone
 
 
 def default_weights() -> Weights:
@@ -99,10 +122,9 @@ def load_weights(path: Path) -> Weights:
         with np.load(path, allow_pickle=False) as stored:
             if stored["features"] != _features_id():
                 raise ValueError("they are for another version of erduck")
-            contexts = zip(*(stored[f"context.{part}"] for part in Network._fields), strict=True)
-            return Weights(
-                Network(*(stored[f"pair.{part}"] for part in Network._fields)),
-                tuple(Network(*parts) for parts in contexts),
+            return Weights._make(
+                tuple(map(Network._make, zip(*(stored[f"{name}.{part}"] for part in Network._fields), strict=True)))
+                for name in Weights._fields
             )
     except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
         raise ErduckError(
@@ -111,8 +133,11 @@ def load_weights(path: Path) -> Weights:
 
 
 def save_weights(weights: Weights, path: Path) -> None:
-    arrays = {f"pair.{part}": matrix for part, matrix in weights.pair._asdict().items()}
-    arrays |= {f"context.{part}": np.stack([getattr(net, part) for net in weights.context]) for part in Network._fields}
+    arrays = {
+        f"{name}.{part}": np.stack([getattr(network, part) for network in networks])
+        for name, networks in weights._asdict().items()
+        for part in Network._fields
+    }
     with path.open("wb") as file:
         np.savez(file, allow_pickle=False, features=_features_id(), **arrays)
 
@@ -134,6 +159,24 @@ def _layer(matrix: Floats, inputs: Floats, outputs: Floats, rectified_from: int)
     for unit in range(rectified_from, len(matrix)):
         for lane in range(LANES):
             outputs[unit, lane] = max(outputs[unit, lane], np.float32(0))
+
+
+@subroutine
+def _conclude(
+    network: Fitted, sums: Floats, said: Floats, share: float, inputs: Floats, hidden: Floats, output: Floats
+) -> None:
+    """The logits, from the channels' sums less that share of what one member said."""
+    for channel in range(len(sums)):
+        for lane in range(LANES):
+            total = sums[channel, lane] - share * said[channel, lane]
+            inputs[channel, lane] = total / np.sqrt(np.float32(1) + abs(total) * np.float32(0.25))
+    _layer(network.head, inputs, hidden, 0)
+    for lane in range(LANES):
+        output[0, lane] = np.float32(2) * inputs[0, lane] + network.output[0, -1]
+    for unit in range(len(network.head)):
+        weight = network.output[0, unit]
+        for lane in range(LANES):
+            output[0, lane] += weight * hidden[unit, lane]
 
 
 @kernel
@@ -161,17 +204,6 @@ def _evaluate(network: Fitted, members: NDArray, own: Floats, layers: Floats, ch
             for feature in range(own.shape[1]):
                 inputs[len(sums) + feature, lane] = own[np.uint64(start + lane), feature]
         for left_out in range(-1, logits.shape[1] - 1):
-            share, said = np.float32(left_out >= 0), channels[left_out]
-            for channel in range(len(sums)):
-                for lane in range(LANES):
-                    total = sums[channel, lane] - share * said[channel, lane]
-                    inputs[channel, lane] = total / np.sqrt(np.float32(1) + abs(total) * np.float32(0.25))
-            _layer(network.head, inputs, hidden, 0)
-            for lane in range(LANES):
-                output[0, lane] = np.float32(2) * inputs[0, lane] + network.output[0, -1]
-            for unit in range(len(network.head)):
-                weight = network.output[0, unit]
-                for lane in range(LANES):
-                    output[0, lane] += weight * hidden[unit, lane]
+            _conclude(network, sums, channels[left_out], float32(left_out >= 0), inputs, hidden, output)
             for lane in range(count):
                 logits[start + lane, left_out + 1] = output[0, lane]

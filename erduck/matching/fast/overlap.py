@@ -125,6 +125,15 @@ def pair_words(left: Records, u: int, right: Records, v: int, scratch: Scratch) 
             if left.words[x + one].hash == right.words[y + other].hash and partners[1, other] < 0:
                 here[0, one], here[1, other], partners[0, one], partners[1, other] = 1, 1, other, one
                 break
+    _pair_like_words(left, u, right, v, scratch)
+    _credit_acronyms(left, u, right, v, 0, scratch)
+    _credit_acronyms(right, v, left, u, 1, scratch)
+    return True
+
+
+@subroutine
+def _pair_like_words(left: Records, u: int, right: Records, v: int, scratch: Scratch) -> None:
+    (x, x_end), (y, y_end), here, partners = word_range(left, u), word_range(right, v), scratch.here, scratch.partners
     for one in range(x_end - x):
         if here[0, one] == 1:
             continue
@@ -135,9 +144,6 @@ def pair_words(left: Records, u: int, right: Records, v: int, scratch: Scratch) 
                     here[0, one], partners[0, one] = likeness, other
                 if likeness > here[1, other]:
                     here[1, other], partners[1, other] = likeness, one
-    _credit_acronyms(left, u, right, v, 0, scratch)
-    _credit_acronyms(right, v, left, u, 1, scratch)
-    return True
 
 
 @subroutine

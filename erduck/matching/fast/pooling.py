@@ -6,11 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.arrays import evenly, logit, sigmoid, spread, take
-from erduck.clustering.graph import pair_keys
-from erduck.compiled import kernel, positions
+from erduck.compiled import kernel
 from erduck.matching.fast.features import (
     AGREEMENT,
-    FIELD,
     FIELD_COUNTS,
     LEVEL_STEP,
     LEVELS,
@@ -18,7 +16,9 @@ from erduck.matching.fast.features import (
     PROFILE,
     RATIOS,
     SHARES_BELOW,
+    F,
 )
+from erduck.pairs import pair_keys
 from erduck.profiles import Task
 from erduck.profiles.patterns import Sample
 from erduck.profiles.records import CODE, DATE, POSITION, QUANTITY, Records
@@ -26,7 +26,6 @@ from erduck.profiles.statistics import TermStats
 from erduck.profiles.words import NUMBER
 from erduck.tables import Flags, Floats, Ints
 
-F = positions(FIELD)
 _AGREEMENT = np.array([getattr(F, name) for name in AGREEMENT])
 _ALIKE = [AGREEMENT.index(name) for name in ("equal", "gram_cosine", "words_anywhere_most", "near_in_rank")]
 _SMOOTHING = 1.0  # pairs of middling agreement that are added to every mean

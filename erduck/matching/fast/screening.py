@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.compiled import bit_count, int64, kernel, prefetch
+from erduck.pairs import Scored
 from erduck.profiles.records import Records
 from erduck.runtime import in_chunks
-from erduck.tables import Flags, Floats, Ints, Scored
+from erduck.tables import Flags, Floats, Ints
 
 FREE_COMPARISONS = 400_000  # the best so many candidates are compared whatever the sample says
 

@@ -7,17 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.arrays import evenly, text_buffers
-from erduck.clustering.graph import concatenate
-from erduck.filtering.candidates import find_candidates
+from erduck.filtering.join import indexes_a
+from erduck.matching.fast.candidates import find_candidates
 from erduck.matching.fast.compare import Comparer, Comparisons
 from erduck.matching.fast.features import PROFILE
 from erduck.matching.fast.neighbours import Neighbours
 from erduck.matching.fast.pooling import PairSample, profile_fields
 from erduck.options import Options
+from erduck.pairs import Pairs, Scored, concatenate
 from erduck.profiles import Task
 from erduck.profiles.records import encode
+from erduck.profiles.statistics import TermStats
 from erduck.runtime import in_chunks, stage
-from erduck.tables import Ints, Pairs, Scored
+from erduck.tables import Floats, Ints
 
 _SAMPLE_PAIRS, _SAMPLE_CELLS = 20_000, 200_000
 _RANDOM_PAIRS = 500
@@ -27,15 +29,17 @@ _LEAST_WORTH = 0.3
 class Workspace:
     """Pairs are positions in the task's cells, the lower first."""
 
-    def __init__(self, task: Task, options: Options, sample_pairs: int = _SAMPLE_PAIRS) -> None:
+    def __init__(
+        self, task: Task, options: Options, sample_pairs: int = _SAMPLE_PAIRS, stats: TermStats | None = None
+    ) -> None:
         stage("finding candidates")
         self.task = task
-        self.records, self.stats = encode(task)
+        self.records, self.stats = encode(task, stats)
         self.comparer = Comparer(self.records, self.records)
         self.profile = profile_fields(task, self.records, self.stats, np.full(len(task.fields), bool(options.columns)))
         a, b = range(task.a_count), range(task.b_start, len(task.cells))
         self.queries, self.indexed = (b, a) if is_a_indexed(task, options) else (a, b)
-        self.candidates = find_candidates(self.records, self.queries, self.indexed, self._worth(), options)
+        self.candidates = find_candidates(self.records, self.queries, self.indexed, worth_of(self.profile), options)
         if task.within:  # equal rows are matches too, and show which fields agree in one
             copied = np.flatnonzero(task.copies > 1).astype(np.int32)
             self.candidates = concatenate(self.candidates, Scored(copied, copied, np.ones(len(copied), np.float32)))
@@ -48,13 +52,6 @@ class Workspace:
             lambda start, stop: self.comparer(pairs.take(slice(start, stop))), len(pairs.a), self.comparer.chunk
         )
         return Comparisons(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def _worth(self) -> NDArray:
-        """How well each field could tell records apart on its own: a name can, and a price or a description cannot."""
-        of = dict(zip(PROFILE, self.profile.T, strict=True))
-        worth = of["rarity"] * np.sqrt(of["filled"]) * (1 - of["one_sided"]) * (1 - 0.7 * of["quantity"])
-        worth *= np.minimum(1, 2.5 * of["letters"]) * np.minimum(1, 3.5 * (1 - of["letters"]))
-        return worth - _LEAST_WORTH
 
     def _sample(self, most: int) -> tuple[NDArray, Ints, int]:
         """The best candidates of some indexed records: their positions, each end's number as a seed, and the seeds."""
@@ -81,11 +78,21 @@ class Workspace:
         return Pairs(x[x != y], y[x != y])
 
 
+def worth_of(profile: Floats) -> NDArray:
+    """How well each field could tell records apart on its own: a name can, and a price or a description cannot."""
+    of = dict(zip(PROFILE, profile.T, strict=True))
+    worth = of["rarity"] * np.sqrt(of["filled"]) * (1 - of["one_sided"]) * (1 - 0.7 * of["quantity"])
+    worth *= np.minimum(1, 2.5 * of["letters"]) * np.minimum(1, 3.5 * (1 - of["letters"]))
+    return worth - _LEAST_WORTH
+
+
 def is_a_indexed(task: Task, options: Options) -> bool:
     """By default the fewer records are indexed, and the others query."""
     a, b = task.a_count, task.b_count
-    if a != b or task.within or options.index in ("a", "b"):
-        return {"a": True, "b": False, "larger": a > b}.get(options.index or "", a < b)
+    if task.within:
+        return False
+    if a != b or options.index in ("a", "b"):
+        return indexes_a(options.index or "smaller", a, b)
     # Between equals their contents decide, so that swapping the tables changes nothing.
     lengths = np.append(np.diff(text_buffers(task.values)[1]), 0)
     first, second = (lengths[task.cells[side][evenly(a, 2000)]].sum(axis=1).tolist() for side in task.sides)

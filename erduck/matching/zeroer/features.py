@@ -9,11 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from rapidfuzz import distance, process
 
-from erduck.arrays import encode, take
-from erduck.pipeline.copies import spread
+from erduck.arrays import encode, spread, take
+from erduck.pairs import Pairs, pair_keys, pairs_of
 from erduck.profiles import Task
 from erduck.runtime import checkpoint
-from erduck.tables import Pairs
 
 Measures = Callable[[pa.Array, pa.Array], list[np.ndarray]]
 
@@ -110,8 +109,10 @@ def _distinct_count(rows: np.ndarray) -> np.ndarray:
 def _monge_elkan(a: np.ndarray, b: np.ndarray, words: pa.Array) -> np.ndarray:
     """The mean over a text's words of the best Jaro-Winkler among the other's, averaged over both directions."""
     real = (a[:, :, None] >= 0) & (b[:, None, :] >= 0)
-    keys, places = np.unique((a[:, :, None] << 32 | b[:, None, :])[real], return_inverse=True)
+    keys, places = np.unique(pair_keys(a[:, :, None], b[:, None, :])[real], return_inverse=True)
     similarity = np.zeros(real.shape)
-    similarity[real] = _compare(words.take(keys >> 32), words.take(keys & 0xFFFFFFFF), distance.JaroWinkler)[places]
+    similarity[real] = _compare(words.take(pairs_of(keys).a), words.take(pairs_of(keys).b), distance.JaroWinkler)[
+        places
+    ]
     means = [similarity.max(axis).sum(1) / np.maximum((side >= 0).sum(1), 1) for axis, side in ((2, a), (1, b))]
     return (means[0] + means[1]) / 2

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from erduck.arrays import sigmoid
 from erduck.matching.joined import mutually_best
+from erduck.pairs import Pairs
 from erduck.runtime import checkpoint
-from erduck.tables import Pairs
 
 LEAST_PAIRS = 30
 STARTING_CUT = 0.8
@@ -41,7 +42,7 @@ class Mixture(NamedTuple):
         return ratio + np.log(self.prior / (1 - self.prior))
 
     def posterior(self, features: np.ndarray) -> np.ndarray:
-        return _sigmoid(self.log_odds(features))
+        return sigmoid(self.log_odds(features))
 
 
 def fit_mixture(features: np.ndarray, fields: np.ndarray, rivals: Pairs | None) -> Mixture | None:
@@ -62,7 +63,7 @@ def fit_mixture(features: np.ndarray, fields: np.ndarray, rivals: Pairs | None) 
             break
         mixture = Mixture(blocks, belief.mean(), *_maximise(features, belief, blocks, correlations))
         log_odds = mixture.log_odds(features)
-        before, belief = belief, _sigmoid(log_odds)
+        before, belief = belief, sigmoid(log_odds)
         if rivals is not None:  # transitivity: of two matches that share a record, the weaker is false
             belief[(belief > 0.5) & ~mutually_best(rivals, log_odds)] = 0
         if np.abs(belief - before).max() < TOLERANCE:
@@ -106,7 +107,3 @@ def _maximise(
 
 def _scaled(values: np.ndarray) -> np.ndarray:
     return (values - values.min(0)) / np.maximum(np.ptp(values, axis=0), 1e-12)
-
-
-def _sigmoid(log_odds: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-log_odds.clip(-500, 500)))

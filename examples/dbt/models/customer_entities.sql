@@ -1,2 +1,2 @@
 SELECT id AS customer_id, entity_id
-FROM er_dedupe('{{ ref("crm") }}')
+FROM {{ erduck.er('er_dedupe', ref('crm')) }}

@@ -5,3 +5,10 @@ models:
         data_tests: [unique, not_null]
       - name: account_id
         data_tests: [unique, not_null]
+
+sources:
+  - name: files
+    tables:
+      - name: billing
+        config:
+          external_location: "../etl/billing.csv"

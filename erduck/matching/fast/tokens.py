@@ -29,6 +29,8 @@ class Scheme(NamedTuple):
     keys: int  # words of a record that are paired with each other
     gram_length: int
     fields: Ints
+    records: int  # of the task
+    least_count: int  # of a word that is a token. In a stored index, even one that no record has may yet come
 
 
 class _Draft(NamedTuple):
@@ -72,16 +74,32 @@ def _offer(keys: NDArray, held: int, token: int, priority: float, rarity: float)
 
 
 @subroutine
-def _cell(records: Records, field: int, at: int, grid: int) -> int:
+def _cell(records: Records, scheme: Scheme, field: int, at: int, grid: int) -> int:
     """Grids come in pairs that are half a cell apart, so that near values share a cell in one of them."""
     value, offset = records.values[at], grid % 2 / 2
     if records.kinds[field] != POSITION:
-        cells = np.sqrt(len(records.cells)) / (5 if records.kinds[field] == QUANTITY else 10)
+        cells = np.sqrt(scheme.records) / (5 if records.kinds[field] == QUANTITY else 10)
         return mix(int64(value.rank * cells + offset), 4 * field + grid)
     per_degree = METRES_PER_DEGREE / _CELL_METRES[grid // 2]
     north = np.floor(value.number * per_degree + offset)
     east = np.floor(value.rank * per_degree * np.cos(np.radians(north / per_degree)) + offset)
     return mix(mix(int64(north), int64(east)), 4 * field + grid)
+
+
+@subroutine
+def _emit_cells(
+    records: Records, scheme: Scheme, draft: _Draft, of: tuple, written: int, limit: int, held: int
+) -> tuple:
+    """`of` is a record and a field. Returns also the number of keys."""
+    record, field = of
+    at, kind, group = records.cells[record, field], records.kinds[field], records.groups[record]
+    for grid in range(4 if kind == POSITION else 2 * (QUANTITY <= kind <= DATE)):
+        if not np.isnan(records.values[at].number):
+            cell = _cell(records, scheme, field, at, grid)
+            held = _offer(draft.keys, held, cell, 0.6 if kind == POSITION else 0.05, 0.4)
+            if kind == POSITION or scheme.budget**2 > 9 * scheme.records:
+                written = _emit(draft, mix(cell, group), 1.0 if kind == POSITION else 0.1, record, written, limit)
+    return written, held
 
 
 @subroutine
@@ -93,19 +111,14 @@ def _emit_words(records: Records, scheme: Scheme, draft: _Draft, record: int, wr
         if at < 0:
             continue
         whole += records.values[at].hash
-        for grid in range(4 if kind == POSITION else 2 * (QUANTITY <= kind <= DATE)):
-            if not np.isnan(records.values[at].number):
-                cell = _cell(records, field, at, grid)
-                held = _offer(draft.keys, held, cell, 0.6 if kind == POSITION else 0.05, 0.4)
-                if kind == POSITION or scheme.budget**2 > 9 * len(records.cells):
-                    written = _emit(draft, mix(cell, group), 1.0 if kind == POSITION else 0.1, record, written, limit)
+        written, held = _emit_cells(records, scheme, draft, (record, field), written, limit, held)
         at = records.values[at].latin
         damp, best, best_rarity = damping(letter_count(records.values, at)), 0, 0.0
         whole_weight = max(whole_weight, min(10 * damp, 1.0))  # or it would drown the damped words of a huge text
         for place in range(records.values[at].first_word, records.values[at + 1].first_word * (kind != POSITION)):
             word = records.words[place]
             token, rarity = int64(word.hash), float64(word.rarity)
-            if word.count < 2:
+            if word.count < scheme.least_count:
                 unshared += damp * rarity * rarity
                 continue
             if word.count <= scheme.budget:
@@ -126,7 +139,7 @@ def _emit_words(records: Records, scheme: Scheme, draft: _Draft, record: int, wr
 @subroutine
 def _emit_grams(records: Records, scheme: Scheme, draft: _Draft, record: int, written: int, limit: int) -> int:
     group = records.groups[record]
-    least_rarity = np.log(len(records.cells) / scheme.budget) / np.log(len(records.cells) / 2 + 1)
+    least_rarity = np.log(scheme.records / scheme.budget) / np.log(scheme.records / 2 + 1)
     for field in scheme.fields:
         at = records.cells[record, field]
         if at < 0 or records.kinds[field] == QUANTITY or records.kinds[field] == POSITION:
@@ -156,7 +169,7 @@ def _tokenise(records: Records, scheme: Scheme, first: int, draft: _Draft) -> No
         for one in range(held):
             for other in range(one):
                 rarity = keys[one, 2] + keys[other, 2]
-                if rarity > 0.6 or held < 4 or scheme.budget**2 > len(cells):
+                if rarity > 0.6 or held < 4 or scheme.budget**2 > scheme.records:
                     pair = mix(int64(keys[one, 0]) + int64(keys[other, 0]), records.groups[record] + 77)
                     written = _emit(draft, pair, 0.5 * min(rarity, 1.0) ** 2, record, written, limit)
         if (

@@ -1,0 +1,3 @@
+name: erduck
+version: "1.0.0"
+macro-paths: [macros]

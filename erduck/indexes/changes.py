@@ -1,0 +1,215 @@
+"""Making an index, adding rows to it and removing them. Each is one atomic change."""
+
+from dataclasses import asdict
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from erduck.arrays import as_text, contiguous, evenly, to_arrow, to_flags
+from erduck.errors import ErduckError
+from erduck.hashing import hash_texts
+from erduck.indexes.entities import updated_states
+from erduck.indexes.files import STORE, Facts, Writer, find_facts, writing
+from erduck.indexes.fitting import fitted, forget_opened, open_index, put_segment, put_states
+from erduck.indexes.segments import NO_ENTITY, REPLACED, Derived
+from erduck.indexes.stored import ID, StoredIndex, as_rows, as_table, live_rows
+from erduck.options import Options
+from erduck.store import digest
+from erduck.tables import Table
+
+MOST_SAMPLED = 50_000
+_MOST_SEGMENTS = 6
+_QUICK_FIT = 1_000  # rows; a model of fewer is cheap to fit again, and may have missed a column
+
+
+class Source(NamedTuple):
+    """A table, and what its columns say about it."""
+
+    table: Table
+    id_column: str | None
+    id_type: str
+    columns: list[str]
+
+
+class Changed(NamedTuple):
+    id: pa.Array
+    entity_id: pa.Array
+    previous_id: pa.Array
+
+
+class Teaching(NamedTuple):
+    queries: Table | None = None
+    labels: pa.Table | None = None  # as `read_labels` takes them
+
+
+def create(name: str, source: Source, options: Options, teaching: Teaching, entities: bool, overwrite: bool) -> Facts:
+    table, (queries, labels) = source.table, teaching
+    if labels is not None and queries is None and not entities:
+        raise ErduckError("labels := needs queries :=, whose rows its a_id names, or entities := true.")
+    if labels is not None:
+        labels = labels.filter(labels["is_match"].is_valid())
+        columns = [as_text(labels["a_id"]), as_text(labels["b_id"]), labels["is_match"]]
+        labels = pa.Table.from_arrays(columns, ["a_id", "b_id", "is_match"]).sort_by(
+            [("a_id", "ascending"), ("b_id", "ascending")]
+        )
+    rows, sample = as_rows(table), None if queries is None else _thinned(as_rows(queries), labels)
+    given = {name: value for name, value in asdict(options).items() if value != getattr(Options, name)}
+    content = digest([given, entities, *map(_digest_of, (rows, sample, labels))])
+    others = [column for column in source.columns if column not in table.types]
+    facts = Facts(given, source.id_column, source.id_type, table.types, others, entities, content)
+    with writing(name) as writer:
+        if not overwrite and (stored := find_facts(name)):
+            if stored.source != content:
+                raise ErduckError(
+                    f"The index {name!r} has other rows or options. Change its rows with er_index_add, or pass "
+                    "overwrite := true to replace it."
+                )
+            return stored
+        if queries is not None and sample is not None:
+            facts = facts._replace(queries=writer.put_rows("queries", sample), query_types=queries.types)
+        if labels is not None:
+            facts = facts._replace(labels=writer.put_rows("labels", labels))
+        writer.commit(facts := fitted(writer, facts, rows))
+    forget_opened()
+    return facts
+
+
+def add(name: str, source: Source) -> Changed:
+    with writing(name) as writer:
+        index = open_index(name, writer)
+        rows = _conformed(index, source)
+        old = index.find(rows[ID])
+        differs = old < 0
+        differs[old >= 0] = ~_equal(rows.filter(to_arrow(old >= 0)), index.rows(old[old >= 0]))
+        rows, old = rows.filter(to_arrow(differs)), old[differs]
+        if not len(rows):
+            return _changed(rows[ID], np.empty(0, np.int64), np.empty(0, np.int64))
+        states = index.states.copy()
+        inherited = np.where(old < 0, NO_ENTITY, np.append(states, 0)[old])
+        states[old[old >= 0]] = REPLACED
+        facts = _with_states(writer, index, states)._replace(rows=index.facts.rows + int((old < 0).sum()))
+        if facts.rows >= 2 * facts.fitted_rows or facts.fitted_rows < _QUICK_FIT:
+            kept, kept_states = live_rows(name, facts, facts.segments)
+            facts = fitted(writer, facts, pa.concat_tables([kept, rows]), np.append(kept_states, inherited))
+        else:
+            derived = Derived.of(index.model, as_table(name, rows, facts.types))
+            facts = facts._replace(segments=(*facts.segments, put_segment(writer, rows, inherited, derived)))
+        return _finish(writer, facts, len(rows), inherited)
+
+
+def remove(name: str, ids: pa.Array) -> Changed:
+    """Every segment that has one of the rows, even in a replaced version, is written again without it."""
+    with writing(name) as writer:
+        index = open_index(name, writer)
+        _require_ids(index)
+        versions, states = np.sort(index.with_keys(as_text(ids)).b), index.states.copy()
+        gone = versions[states[versions] != REPLACED]
+        removed = _changed(index.rows(gone)[ID], np.full(len(gone), NO_ENTITY), states[gone])
+        if not len(versions):
+            return removed
+        states[versions] = REPLACED
+        facts = _with_states(writer, index, states)._replace(rows=index.facts.rows - len(gone))
+        if facts.rows < max(facts.fitted_rows // 2, _QUICK_FIT):
+            facts = fitted(writer, facts, *live_rows(name, facts, facts.segments))
+        else:
+            for at in np.unique(np.searchsorted(index.row_starts, versions, "right") - 1):
+                facts = _merged(writer, index, facts, slice(at, at + 1))
+        changed = _finish(writer, facts, 0, index.states[gone])
+        return Changed(*map(pa.concat_arrays, zip(removed, changed, strict=True)))
+
+
+def drop(name: str) -> bool:
+    forget_opened()
+    return STORE.drop(name)
+
+
+def _finish(writer: Writer, facts: Facts, added: int, vacated: NDArray[np.int64]) -> Changed:
+    """The last `added` rows are new. Settle the entities, merge small segments if there are many, and commit."""
+    index = StoredIndex(writer.name, facts := facts._replace(source="", revision=facts.revision + 1))
+    states, count = index.states, int(index.row_starts[-1])
+    if facts.has_entities:
+        states = updated_states(index, np.arange(count - added, count, dtype=np.int32), vacated)
+        facts = _with_states(writer, index, states)
+    rows = np.flatnonzero((states != index.states) | (np.arange(count) >= count - added))
+    changed = _changed(index.rows(rows)[ID], states[rows], index.states[rows])
+    if len(facts.segments) > _MOST_SEGMENTS:
+        sizes = np.diff(index.row_starts)
+        # From the first that is no larger than all after it together, so that a row is seldom written again.
+        first = np.argmax(np.append(sizes[:-2] <= count - index.row_starts[1:-2], True))
+        facts = _merged(writer, index, facts, slice(first, None))
+    writer.commit(facts)
+    forget_opened()
+    return changed
+
+
+def _with_states(writer: Writer, index: StoredIndex, states: NDArray[np.int64]) -> Facts:
+    segments = [
+        files if np.array_equal(own, segment.states) else files | {"states": put_states(writer, own)}
+        for files, segment, own in zip(
+            index.facts.segments, index.segments, np.split(states, index.row_starts[1:-1]), strict=True
+        )
+    ]
+    return index.facts._replace(segments=tuple(segments))
+
+
+def _merged(writer: Writer, index: StoredIndex, facts: Facts, span: slice) -> Facts:
+    rows, states = live_rows(index.name, facts, facts.segments[span])
+    segments = [*facts.segments]
+    segments[span] = [put_segment(writer, rows, states, Derived.of(index.model, as_table("", rows, facts.types)))]
+    return facts._replace(segments=tuple(segments))
+
+
+def _changed(ids: pa.ChunkedArray, entity_ids: NDArray, previous_ids: NDArray) -> Changed:
+    return Changed(contiguous(ids), *(to_arrow(own, own == NO_ENTITY) for own in (entity_ids, previous_ids)))
+
+
+def _require_ids(index: StoredIndex) -> None:
+    if index.facts.id_column is None:
+        raise ErduckError(
+            f"The rows of the index {index.name!r} are only numbered, so none can be added or removed. Make it again "
+            "from a table with an id column."
+        )
+
+
+def _conformed(index: StoredIndex, source: Source) -> pa.Table:
+    """The rows with the index's own columns."""
+    _require_ids(index)
+    facts, given, name = index.facts, as_rows(source.table), source.table.name
+    if (source.id_column or "").lower() != str(facts.id_column).lower():
+        raise ErduckError(
+            f"The ids of the index {index.name!r} are in the column '{facts.id_column}'. Give '{name}' that column, "
+            f"and pass id := '{facts.id_column}'."
+        )
+    places = {column.lower(): place for place, column in enumerate(given.column_names)}
+    places.setdefault(str(facts.id_column).lower(), 0)
+    wanted = index.segments[0].rows.column_names
+    known = {column.lower() for column in (*wanted, *facts.other_columns)}
+    for column in (column for column in wanted if column.lower() not in places):
+        raise ErduckError(f"'{name}' lacks the column '{column}' of the index {index.name!r}. Add it, even as NULL.")
+    for column in (column for column in source.columns if column.lower() not in known):
+        raise ErduckError(
+            f"The index {index.name!r} has no column '{column}'. Leave it out of '{name}', or make the index again."
+        )
+    return given.select([places[column.lower()] for column in wanted]).rename_columns(wanted)
+
+
+def _equal(rows: pa.Table, others: pa.Table) -> NDArray[np.bool_]:
+    equal = np.ones(len(rows), np.bool_)
+    for x, y in zip(rows.columns, others.columns, strict=True):
+        equal &= to_flags(pc.equal(x, y)) | to_flags(pc.and_(x.is_null(), y.is_null()))
+    return equal
+
+
+def _thinned(queries: pa.Table, labels: pa.Table | None) -> pa.Table:
+    kept = np.zeros(len(queries), np.bool_) if labels is None else to_flags(pc.is_in(queries[ID], labels["a_id"]))
+    kept[evenly(len(queries), MOST_SAMPLED)] = True
+    return queries.filter(to_arrow(kept))
+
+
+def _digest_of(rows: pa.Table | None) -> list[str] | None:
+    if rows is None:
+        return None
+    return [*rows.column_names, *(digest(hash_texts(as_text(column)).tobytes()) for column in rows.columns)]

@@ -1,0 +1,127 @@
+"""An index's folder. A change writes new files and then replaces the manifest, so a reader sees it whole or not at all.
+
+The rows, their states, the sample of queries and the labels last. All else derives from them, and is made again by an
+erduck whose code or weights differ.
+"""
+
+import functools
+import os
+import secrets
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from erduck.errors import ErduckError
+from erduck.store import Store
+
+STORE = Store("indexes", "index", "er_index_drop", is_private=True)
+FORMAT_VERSION = 1
+
+_PACKAGE = Path(__file__).parent.parent
+_DERIVING = ("profiles/*", "filtering/*", "matching/fast/*", "indexes/*", "hashing.py", "compiled.py")
+
+
+class Facts(NamedTuple):
+    """What the manifest holds. A file is given by its name."""
+
+    options: dict[str, Any]
+    id_column: str | None
+    id_type: str
+    types: dict[str, str]  # of the columns that are evidence
+    other_columns: list[str]  # that the table had
+    has_entities: bool
+    source: str  # a digest of what the index was made from, until it is changed
+    queries: str | None = None
+    query_types: dict[str, str] | None = None
+    labels: str | None = None
+    revision: int = 0
+    rows: int = 0
+    segments: tuple[dict[str, str], ...] = ()  # the files `rows`, `states` and `derived`
+    derived_by: str = ""
+    fitted_rows: int = 0
+    model: str = ""
+    layouts: dict[str, str] | None = None
+    format: int = FORMAT_VERSION
+
+    def files(self) -> list[str]:
+        own = [self.queries, self.labels, self.model, *(self.layouts or {}).values()]
+        return [*filter(None, own), *(file for segment in self.segments for file in segment.values())]
+
+
+def find_facts(name: str) -> Facts | None:
+    if (facts := STORE.facts(name)) is None:
+        return None
+    with STORE.parsing(name):
+        if facts["format"] > FORMAT_VERSION:
+            raise ErduckError(f"The index {name!r} was written by a newer erduck. Upgrade erduck.")
+        return Facts(**facts)._replace(segments=tuple(facts["segments"]))
+
+
+def read_facts(name: str) -> Facts:
+    if (facts := find_facts(name)) is None:
+        known = ", ".join(STORE.names()) or "there is none yet"
+        raise ErduckError(f"There is no index {name!r}. CALL er_index(name, table) makes one ({known}).")
+    return facts
+
+
+def derivation() -> str:
+    """Changes with any code or weights that the derived files depend on."""
+    return _digest_of_code(os.environ.get("ERDUCK_WEIGHTS"))
+
+
+@functools.cache
+def _digest_of_code(weights: str | None) -> str:
+    paths = sorted(path for pattern in _DERIVING for path in _PACKAGE.glob(pattern) if path.is_file())
+    paths += [Path(weights)] if weights and Path(weights).is_file() else []
+    return f"{zlib.crc32(b''.join(path.read_bytes() for path in paths)):08x}"
+
+
+def read_rows(path: Path) -> pa.Table:
+    table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+    table.validate()
+    return table
+
+
+def read_states(path: Path) -> NDArray[np.int64]:
+    return read_rows(path).column(0).combine_chunks().to_numpy()
+
+
+class Writer:
+    """Holds an index's lock. What it writes counts only once it commits."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.folder = name, STORE.path(name)
+
+    def put(self, file: str, pieces: Iterable[bytes | memoryview]) -> str:
+        with self._new_file(file) as (name, stream):
+            stream.writelines(pieces)
+        return name
+
+    def put_rows(self, stem: str, rows: pa.Table) -> str:
+        with self._new_file(f"{stem}.arrow") as (name, stream), pa.ipc.new_file(stream, rows.schema) as writer:
+            writer.write_batch(pa.record_batch([c.combine_chunks() for c in rows.columns], schema=rows.schema))
+        return name
+
+    def commit(self, facts: Facts) -> None:
+        STORE.commit(self.name, facts._asdict(), facts.files())
+
+    @contextmanager
+    def _new_file(self, file: str) -> Iterator[tuple[str, Any]]:
+        name = f"{Path(file).stem}-{secrets.token_hex(8)}{Path(file).suffix}"
+        with STORE.reporting_disk_faults(), STORE.new_file(self.name, name) as stream:
+            yield name, stream
+
+
+@contextmanager
+def writing(name: str) -> Iterator[Writer]:
+    with STORE.locked(name):
+        try:
+            yield Writer(name)
+        finally:
+            STORE.sweep(name)

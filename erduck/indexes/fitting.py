@@ -1,0 +1,119 @@
+"""Fits an index to its rows, and opens one, fitting it again first if another erduck wrote it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from erduck.arrays import to_arrow
+from erduck.indexes.files import STORE, Facts, Writer, derivation, read_facts, writing
+from erduck.indexes.layouts import layout_from_sample, layout_key
+from erduck.indexes.segments import NO_ENTITY, Derived, IndexModel
+from erduck.indexes.stored import PACKER, StoredIndex, as_table, live_rows, stored_labels
+from erduck.matching.fast.candidates import stored_views
+from erduck.matching.fast.matcher import FastMatcher
+from erduck.matching.fast.pooling import profile_fields
+from erduck.matching.fast.workspace import worth_of
+from erduck.options import Options
+from erduck.pipeline import find_entities, read_labels
+from erduck.pipeline.jobs import prepared, taught
+from erduck.pipeline.labels import record_labels
+from erduck.pipeline.learning import level_correction
+from erduck.profiles.records import encode
+from erduck.profiles.schema import Schema, read_task
+from erduck.runtime import notify, stage
+from erduck.store import Damaged
+from erduck.tables import Table
+
+_opened: dict[str, StoredIndex] = {}  # the last one, so that look-ups in a row map its files once
+
+
+def open_index(name: str, writer: Writer | None = None) -> StoredIndex:
+    """`writer` is the caller's, if it holds the lock."""
+    while True:
+        facts = read_facts(name)
+        if (index := _opened.get(str(STORE.path(name)))) and index.facts == facts:
+            return index
+        forget_opened()
+        if facts.derived_by == derivation():
+            try:
+                with STORE.parsing(name):
+                    index = _opened[str(STORE.path(name))] = StoredIndex(name, facts)
+                return index
+            except Damaged:
+                if read_facts(name) != facts:  # a writer has just replaced those files
+                    continue
+        if writer:
+            _rebuild(writer, facts)
+        else:
+            with writing(name) as own:
+                _rebuild(own, facts)
+
+
+def forget_opened() -> None:
+    """A deleted file keeps its place on the disk for as long as it is mapped."""
+    _opened.clear()
+
+
+def _rebuild(writer: Writer, facts: Facts) -> None:
+    if read_facts(writer.name) == facts:
+        rows, states = live_rows(writer.name, facts, facts.segments)
+        notify(f"fitting the index {writer.name!r} again from its rows, for this version of erduck")
+        writer.commit(fitted(writer, facts, rows, states))
+
+
+def fitted(writer: Writer, facts: Facts, rows: pa.Table, states: NDArray[np.int64] | None = None) -> Facts:
+    """Write the rows as one segment with a new model. With no `states`, find their entities if the index has any."""
+    table, options = as_table(writer.name, rows, facts.types), Options(**facts.options)
+    task, frozen = prepared(table, None, options), None
+    if facts.has_entities:
+        known = None if facts.queries else stored_labels(writer.name, facts, table, table)
+        labels = None if known is None else read_labels(known, within=True)
+        matcher = FastMatcher(task, options)
+        whole = taught(task, matcher, [table], options, labels)
+        task = matcher.task
+        frozen = matcher.frozen()._replace(correction=level_correction(matcher.score, record_labels(task, labels)))
+        states = find_entities(task, whole, options, labels).entity_id if states is None else states
+        del matcher, whole
+    schema = Schema.of(table, task, options)
+    del task
+    stage("counting terms")
+    task = read_task((schema, table))
+    records, stats = encode(task)
+    worth = worth_of(profile_fields(task, records, stats, np.zeros(len(task.fields), np.bool_)))
+    del records
+    model = IndexModel(schema, stats.with_a_query(), stored_views(task.a_count, worth, options), frozen)
+    states = np.full(len(rows), NO_ENTITY) if states is None else states
+    facts = facts._replace(
+        rows=len(rows),
+        segments=(put_segment(writer, rows, states, Derived.of(model, table, task)),),
+        derived_by=derivation(),
+        fitted_rows=len(rows),
+        model=writer.put("model.raw", PACKER.packed(model)),
+        layouts={},
+    )
+    return _with_sample(writer, facts, table)
+
+
+def _with_sample(writer: Writer, facts: Facts, table: Table) -> Facts:
+    index = StoredIndex(writer.name, facts)
+    queries = index.sample_of_queries()
+    if queries is None or not len(queries) or not len(table):
+        return facts
+    known = stored_labels(writer.name, facts, queries, table)
+    layout = layout_from_sample(index, queries, table, None if known is None else read_labels(known, within=False))
+    key = layout_key(queries, replace(index.options, align=None))
+    return facts._replace(layouts={key: writer.put("layout.raw", PACKER.packed(layout))})
+
+
+def put_segment(writer: Writer, rows: pa.Table, states: NDArray[np.int64], derived: Derived) -> dict[str, str]:
+    return {
+        "rows": writer.put_rows("rows", rows),
+        "states": put_states(writer, states),
+        "derived": writer.put("derived.raw", PACKER.packed(derived)),
+    }
+
+
+def put_states(writer: Writer, states: NDArray[np.int64]) -> str:
+    return writer.put_rows("states", pa.Table.from_arrays([to_arrow(states.astype(np.int64))], ["state"]))

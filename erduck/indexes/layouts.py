@@ -1,0 +1,173 @@
+"""How a table of queries is read against an index: which of its columns go with each field, and what judges them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from erduck.errors import ErduckError
+from erduck.indexes.stored import StoredIndex
+from erduck.matching.fast.model import (
+    Frozen,
+    InContext,
+    Model,
+    fit_context,
+    fit_fields,
+    judge,
+    judge_candidates,
+    next_pass,
+    unseen_queries,
+)
+from erduck.matching.fast.network import default_weights
+from erduck.matching.fast.pooling import idle_fields
+from erduck.matching.fast.workspace import Workspace
+from erduck.options import Options
+from erduck.pairs import Labels, Pairs
+from erduck.pipeline.labels import record_labels
+from erduck.pipeline.learning import level_correction
+from erduck.profiles.alignment import align, find_column
+from erduck.profiles.columns import Column, Reading, joined, read_again, read_columns
+from erduck.profiles.composites import with_composites
+from erduck.profiles.preparation import declared_kinds, is_free
+from erduck.profiles.schema import Schema, read_task
+from erduck.store import digest
+from erduck.tables import Floats, Table
+
+Layout = tuple[Schema, Frozen]
+
+_ALIGNED_ROWS, _PROFILED_ROWS = 20_000, 2_000
+
+
+def layout_key(queries: Table, options: Options) -> str:
+    return digest([sorted(queries.columns.column_names), options.align])
+
+
+def layout_from_sample(index: StoredIndex, queries: Table, stored: Table, labels: Labels | None) -> Layout:
+    schema, weights = pair_columns(index, queries, stored, index.options.align)[0], default_weights()
+    for is_last in (False, True):
+        task = read_task((schema, queries), (index.model.schema, stored))
+        space = Workspace(task, replace(index.options, index=None), stats=index.model.stats)
+        fields = fit_fields(weights.pair, space)
+        idle = idle_fields(space.sample, fields.logits, fields.by_others) & is_free(task, index.options)
+        kept = [None if is_idle else reading for reading, is_idle in zip(schema.readings, idle, strict=True)]
+        if is_last or kept == schema.readings or not any(kept):
+            break
+        schema = schema._replace(readings=kept)
+    model = Model.of(fields, space.sample)
+    judged = judge_candidates(model, fields, space)
+    frozen = Frozen(model, fit_context(space, judged).pooled())
+
+    def score(pairs: Pairs) -> Floats:
+        asked = judge(model, space.comparer, Pairs(pairs.a, pairs.b + np.int32(task.b_start)))
+        return InContext.of(weights.lookup, frozen.context, is_look_up=True).query_scores(asked, judged)
+
+    return schema, frozen._replace(correction=level_correction(score, record_labels(task, labels)))
+
+
+def layout_on_first_use(index: StoredIndex, queries: Table, pins: dict[str, str] | None) -> tuple[Layout, bool]:
+    """With no sample, stored rows stand in for the queries, and show only how random pairs agree.
+
+    Returns also whether the queries showed enough for the pairing to be kept.
+    """
+    own, sample = index.model.schema, index.sample(_PROFILED_ROWS)
+    schema, is_settled = pair_columns(index, queries, index.sample(_ALIGNED_ROWS), pins)
+    present = own._replace(readings=[asked and kept for asked, kept in zip(schema.readings, own.readings, strict=True)])
+    task = read_task((present, index.sample(_PROFILED_ROWS // 2)), (own, sample))
+    space = Workspace(task, Options(columns=index.options.columns, k=1, budget=80), stats=index.model.stats)
+    model = Model.of(next_pass(default_weights().pair, space.profile, space.sample, None), space.sample)
+    return (schema, Frozen(model, unseen_queries(index.facts.fitted_rows, len(own.names)))), is_settled
+
+
+def pair_columns(index: StoredIndex, queries: Table, stored: Table, pins: dict[str, str] | None) -> tuple[Schema, bool]:
+    """Columns go together as the user pinned them, then by equal names, and then as they would in a link."""
+    own, kinds = index.model.schema, declared_kinds(index.options)
+    pinned = [
+        (find_column(queries, left, "align"), find_column(stored.with_others(), right, "align"))
+        for left, right in (pins or {}).items()
+    ]
+    twins = {name.lower(): name for name in queries.columns.column_names if name not in dict(pinned)}
+    twins = {name: twin for name, twin in twins.items() if name not in {right.lower() for _, right in pinned}}
+    plain = read_columns(queries, kinds)
+    by_name = {column.name.lower(): column for column in plain}
+    readings = [reading and _twin(reading, twins, by_name, queries) for reading in own.readings]
+    named = {source for reading in readings for source in _sources(reading)}
+    named |= {twins.get(name.lower(), "") for name in index.facts.other_columns}
+    named |= {twins.get(reading.source.lower(), "") for reading in own.exact}
+    rest = [column for column in plain if column.source not in named]
+    if any(len(column.values) for column in rest):
+        filled = with_composites([c for c in plain if len(c.values) and (c in rest or _is_paired(c, readings))], kinds)
+        for number, columns in _aligned(filled, own.columns(stored), pinned):
+            is_free = [column.sources.isdisjoint(named) for column in columns]
+            taken = [c for c, free in zip(columns, is_free, strict=True) if free or _is_paired(c, [readings[number]])]
+            if any(is_free) and (readings[number] is None or len(taken) > sum(is_free)):
+                column = joined(taken)
+                readings[number] = _in_notation_of(
+                    own.readings[number], by_name.get(column.name.lower(), column), queries
+                )
+    if own.names and not any(readings) and all(len(column.values) for column in plain):
+        raise ErduckError(
+            f"No column of '{queries.name}' holds what the index {index.name!r} does ({', '.join(own.names[:30])}). "
+            "Pair them with align :=."
+        )
+    twins |= {right.lower(): left for left, right in pinned}
+    twins |= {
+        kept.source.lower(): asked.source
+        for asked, kept in zip(readings, own.readings, strict=True)
+        if asked and kept and not asked.parts and not kept.parts
+    }
+    exact, identifying = ([_ruled(r, twins, by_name, queries) for r in rules] for rules in (own.exact, own.identifying))
+    is_settled = all(len(column.values) for column in rest) and not any(
+        column.other_reading for column in plain if column.kind == "date"
+    )
+    return own._replace(readings=readings, exact=exact, identifying=identifying), is_settled
+
+
+def _aligned(
+    asked: list[Column], fields: list[Column], pins: list[tuple[str, str]]
+) -> Iterator[tuple[int, list[Column]]]:
+    """Each field's number, with the queries' columns that hold the same. A full name goes with both of its halves."""
+    numbers = {field.name: number for number, field in enumerate(fields)}
+    for group in align(asked, [field for field in fields if len(field.values)], pins):
+        yield from ((numbers[field.name], group.a) for field in group.b)
+
+
+def _is_paired(column: Column, readings: list[Reading | None]) -> bool:
+    return any(not column.sources.isdisjoint(_sources(reading)) for reading in readings)
+
+
+def _sources(reading: Reading | None) -> set[str]:
+    return set() if reading is None else {reading.source}.union(*map(_sources, reading.parts))
+
+
+def _twin(kept: Reading, twins: dict[str, str], columns: dict[str, Column], queries: Table) -> Reading | None:
+    """The same reading of the queries' columns of the same names, if they have them all."""
+    if kept.parts:
+        parts = [part for own in kept.parts if (part := _twin(own, twins, columns, queries))]
+        return kept._replace(parts=tuple(parts), source=parts[0].source) if len(parts) == len(kept.parts) else None
+    if (source := twins.get(kept.source.lower())) is None:
+        return None
+    name = source + kept.name.removeprefix(kept.source)
+    if (column := columns.get(name.lower())) is None:
+        return kept._replace(name=name, source=source)
+    return _in_notation_of(kept, column, queries)
+
+
+def _in_notation_of(kept: Reading | None, column: Column, queries: Table) -> Reading:
+    """A few queries say little about their notation, so they have the index's unless their values contradict it."""
+    own = column.reading
+    if kept is None or kept.parts or own.parts:
+        return own
+    alike = kept._replace(name=own.name, source=own.source, is_nested=own.is_nested)
+    is_same_kind = own.kind == kept.kind or {own.kind, kept.kind} == {"code", "quantity"}
+    if not is_same_kind or column.other_reading or own.notation == kept.notation:
+        return alike
+    return alike if read_again(queries, alike).texts().equals(column.texts()) else own
+
+
+def _ruled(kept: Reading, twins: dict[str, str], columns: dict[str, Column], queries: Table) -> Reading:
+    if (reading := _twin(kept, twins, columns, queries)) is None:
+        raise ErduckError(
+            f"The index has a rule on the column '{kept.source}', which '{queries.name}' does not have. "
+            "If it has another name there, give both with align :=."
+        )
+    return reading

@@ -1,0 +1,83 @@
+"""Some of an index's rows, with what derives from them for searching and comparing."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from erduck.arrays import spread
+from erduck.filtering.index import Index
+from erduck.hashing import hash_texts
+from erduck.matching.fast.candidates import View
+from erduck.matching.fast.model import Frozen
+from erduck.pairs import Pairs
+from erduck.pipeline.copies import Members
+from erduck.profiles import Task
+from erduck.profiles.records import Records, encode
+from erduck.profiles.schema import Schema, read_task
+from erduck.profiles.statistics import TermStats
+from erduck.runtime import stage
+from erduck.tables import Ints, Table
+
+REPLACED, NO_ENTITY = -1, 0  # a row's state is one of these, or its entity's id
+
+
+class IndexModel(NamedTuple):
+    """What was fitted to an index's rows."""
+
+    schema: Schema
+    stats: TermStats
+    views: Sequence[View]
+    entities: Frozen | None  # the matcher that deduplicated them
+
+
+class Keys(NamedTuple):
+    """Finds rows by the hash of a text."""
+
+    hashes: NDArray[np.int64]
+    rows: Ints
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> "Keys":
+        hashes = hash_texts(texts)
+        rows = np.argsort(hashes, kind="stable").astype(np.int32)
+        return cls(hashes[rows], rows)
+
+    def find(self, texts: pa.Array) -> Pairs:
+        """Each text's position, with each row that has it. An empty text is nobody's."""
+        hashes = hash_texts(texts)
+        starts, stops = (np.searchsorted(self.hashes, hashes, side) for side in ("left", "right"))
+        asked, place = spread((stops - starts) * (hashes != 1))
+        return Pairs(asked.astype(np.int32), self.rows[starts[asked] + place])
+
+
+class Derived(NamedTuple):
+    records: Records
+    postings: Sequence[Index]  # by view
+    record_of: Ints  # by row
+    rows_of: Members  # by record
+    ids: Keys
+    identifying: Sequence[Keys]  # by `identify` column
+
+    @classmethod
+    def of(cls, model: IndexModel, table: Table, task: Task | None = None) -> "Derived":
+        """`task` is the table as the model's schema reads it, if that is at hand."""
+        stage("indexing")
+        task = task or read_task((model.schema, table))
+        records = encode(task, model.stats)[0]
+        return cls(
+            records,
+            [view.postings(records, range(task.a_count)) for view in model.views],
+            task.a_records,
+            Members.of(task.a_records, task.a_count),
+            Keys.of(table.ids),
+            [*map(Keys.of, model.schema.identifying_texts(table))],
+        )
+
+
+class Segment(NamedTuple):
+    rows: pa.Table  # the id, and then the columns as they were given
+    states: NDArray[np.int64]
+    derived: Derived
