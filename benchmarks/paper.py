@@ -72,7 +72,8 @@ class Experiment:
             # Only this figure is fair to "own labels", which has trained on the even rows of a.
             odd = replace(self.task, matches=_with_a(self.task.matches, parity=1))
             result[f"{method}_odd_rows"] = odd.link_quality(_with_a(links.pairs, parity=1)).f1
-        return result
+        plain = pipeline.fit(self.task.a, self.task.b, replace(options, calibrate=False))
+        return result | {"plain": self.task.link_quality(pipeline.find_links(*plain, options).pairs).f1}
 
     def _entries(self, row: str) -> list[library.Entry]:
         if row == "unicorn":
@@ -107,7 +108,7 @@ def print_table(results: list[dict]) -> None:
     cells = {(found["row"], found["task"]): found for found in results}
     tasks = [task for task in TUNED_JOINS if any(found["task"] == task for found in results)]
     for form in (
-        "{umc:.1f} / {ec:.1f}",
+        "{umc:.1f} / {ec:.1f} / {plain:.1f}",
         "{umc_odd_rows:.1f}",
         "{train_seconds:.0f} + {score_seconds:.0f}",
         "{entries}",

@@ -13,7 +13,7 @@ from erduck import pipeline
 from erduck.errors import Cancelled
 from erduck.generators import dedupe_task, link_task
 from erduck.matching.deep import train_model
-from erduck.matching.deep.catalogue import models
+from erduck.matching.deep.catalogue import saved_models
 from erduck.options import Options
 from erduck.pairs import Pairs
 from erduck.runtime import Run, running
@@ -48,14 +48,15 @@ def auc(scores, is_match):
 def test_loss_falls_and_new_pairs_are_ranked_far_better_than_chance(trained, task):
     assert trained.losses[2] < 0.85 * trained.losses[0]
     a, b, matches = task
-    records, matcher = pipeline.fit(a, b, Options(matcher=trained.name))
+    records, matcher = pipeline.fit(a, b, Options(matcher=trained.name, calibrate=False))
     found = matcher.candidates()
     is_match = np.isin(found.a * 1000 + found.b, records.a_records[matches.a] * 1000 + records.b_records[matches.b])
     assert auc(found.score, is_match) > 0.85
 
 
-def test_a_score_depends_on_neither_the_other_pairs_nor_the_threads(trained, task):
-    _, matcher = pipeline.fit(*task[:2], Options(matcher=trained.name))
+@pytest.mark.parametrize("calibrate", [False, True])
+def test_a_score_depends_on_neither_the_other_pairs_nor_the_threads(trained, task, calibrate):
+    _, matcher = pipeline.fit(*task[:2], Options(matcher=trained.name, calibrate=calibrate))
     found = matcher.candidates()
     strangers = np.random.default_rng(0).integers(70, size=(2, 300), dtype=np.int32)
     asked = Pairs(*np.concatenate([np.array(found.pairs)[:, ::-7], strangers, strangers[:, :5]], axis=1))
@@ -121,8 +122,8 @@ def test_link_trains_once_and_again_when_the_entry_or_settings_change(con, gener
     assert link() == (first, True)  # training is seeded
     con.execute("DELETE FROM t_truth WHERE a_id < 5")
     con.execute("CALL er_library_add('ours', 't_a', 't_b', 't_truth', overwrite := true)")
-    assert link()[1] and len(models()) == 1
-    assert link(epochs=2)[1] and len(models()) == 2
+    assert link()[1] and len(saved_models()) == 1
+    assert link(epochs=2)[1] and len(saved_models()) == 2
 
 
 @pytest.mark.parametrize(("matcher", "taught_by"), [("gnem", 1), ("dader", 1), ("unicorn", 8)])
@@ -133,7 +134,7 @@ def test_link_chooses_what_to_train_on(con, generate, home, tiny, monkeypatch, m
     con.execute("CALL er_library_add('ours', 't_a', 't_b', 't_truth')")
     settings = f"matcher := '{matcher}', model := '{tiny}', base_model := '{tiny}', epochs := 1, max_pairs := 100"
     con.execute(f"FROM er_link('t_a', 't_b', {settings})").fetchall()
-    [model] = models()
+    [model] = saved_models()
     assert "ours" in model.recipe.train_on and len(model.recipe.train_on) == taught_by
 
 
@@ -185,7 +186,7 @@ def test_cancelled_training_leaves_no_model(home, quick):
     with running(Run(threads=1)) as run, pytest.raises(Cancelled):
         threading.Thread(target=cancel_once_training, daemon=True).start()
         train_model("m", replace(quick, matcher="ditto", epochs=25))
-    assert models() == [] and not (home / "models").exists()
+    assert saved_models() == [] and not (home / "models").exists()
 
 
 @pytest.mark.parametrize("call", ["er_link('t', 't', matcher := 'gnem')", "er_select('t')", "er_train('m')"])

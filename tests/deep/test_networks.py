@@ -170,11 +170,12 @@ def test_ditto_serialises_with_domain_knowledge():
 
 
 def test_ditto_summarises_to_the_rare_and_shared_words():
-    lines = text_array([f"COL t VAL {words}" for words in ("the red red zax mill", "the zax", "the mill", "the mill")])
-    summaries = ditto_text.Summaries(lines, lambda words: np.ones(len(words), np.int64), budget=4)
-    left, right = summaries.of(np.array([0, 0]), np.array([1, 2]))
-    assert left.to_pylist() == ["COL VAL red zax", "COL VAL red mill"]
-    assert right[0].as_py() == "COL t VAL zax"
+    texts = ("the red red zax mill of old", "the zax of old", "the mill of old", "the mill of old", "zax")
+    lines = text_array([f"COL t VAL {words}" for words in texts])
+    summaries = ditto_text.Summaries(lines, lambda words: np.ones(len(words), np.int64), budget=12)
+    left, right = summaries.of(np.array([0, 0, 0]), np.array([1, 2, 4]))
+    assert left.to_pylist()[:2] == ["COL t VAL the red zax", "COL t VAL the red mill"]
+    assert (len(left[2].as_py().split()), right[2].as_py()) == (8, "COL t VAL zax")  # it takes what its partner leaves
 
 
 def test_mixda_changes_words_but_keeps_the_markers_in_order():

@@ -32,7 +32,7 @@ def test_similarity_is_sberts_cosine_of_the_joined_values(con):
         CREATE TABLE pairs AS SELECT a.id AS a_id, b.id AS b_id FROM a, b""")
     found = con.execute("SELECT similarity FROM er_similarity('a', 'b', 'pairs') ORDER BY a_id, b_id").fetchnumpy()
     texts = ["City Hospital 12", "Lumen Bakery", "Municipal clinic", "Bread shop"]
-    vectors = SentenceTransformer(Options().model).encode(texts, normalize_embeddings=True)
+    vectors = SentenceTransformer(sbert.DEFAULT_MODEL).encode(texts, normalize_embeddings=True)
     assert found["similarity"] == pytest.approx((vectors[:2] @ vectors[2:].T).ravel(), abs=1e-5)
     con.execute("DELETE FROM pairs")
     assert con.execute("FROM er_similarity('a', 'b', 'pairs')").fetchall() == []
@@ -71,8 +71,7 @@ def test_select_ranks_a_copy_of_the_tables_first_and_caches(con, generate, home,
 
 @pytest.mark.parametrize("within", [False, True])
 def test_semantic_neighbours_equal_brute_force(tiny, monkeypatch, within):
-    monkeypatch.setattr(semantic, "QUERY_BLOCK", 16)
-    monkeypatch.setattr(semantic, "INDEX_BLOCK", 7)
+    monkeypatch.setattr(semantic, "_BLOCK", 7)
     a, b, _ = link_task("organisations", 60, seed=3)
     task = prepare(Table("a", a), None if within else Table("b", b[:40]), Options())
     a_groups = np.minimum(np.arange(task.a_count, dtype=np.int32) % 29, 3)  # some groups are smaller than k
@@ -84,7 +83,34 @@ def test_semantic_neighbours_equal_brute_force(tiny, monkeypatch, within):
     nearest = [(x, y) for y, row in enumerate(similarity) for x in np.argsort(-row)[:4] if row[x] > -9]
     found = index.neighbours(4)
     assert list(zip(*found, strict=True)) == sorted({tuple(sorted(pair)) if within else pair for pair in nearest})
-    assert index.cosine(found) == pytest.approx(similarity[found.b, found.a], abs=1e-5)
+    chance = (index.b @ index.a.T).mean()
+    assert index.cosine(found) == pytest.approx((similarity[found.b, found.a] - chance) / (1 - chance), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("stainless steel kettle with a lid", True),
+        ("wasserkocher aus edelstahl mit deckel", False),
+        ("电热水壶", False),
+    ],
+)
+def test_other_languages_are_noticed(text, expected):
+    assert semantic.is_english(pa.array([text] * 10)) == expected
+
+
+def test_a_downloaded_model_is_loaded_without_the_hub_or_cuda(tiny, monkeypatch):
+    def refuse(*_, **__):
+        raise AssertionError("asked")
+
+    sbert.embed(pa.array(["downloaded"]), Options(model=tiny))
+    sbert._load.cache_clear()
+    asked = []
+    monkeypatch.setattr("socket.socket.connect", lambda *arguments: asked.append(arguments) or refuse())
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    monkeypatch.setattr("torch.cuda.get_rng_state", refuse)
+    assert sbert.embed(pa.array(["tea"]), Options(model=tiny, device="cpu")).shape[0] == 1
+    assert asked == []
 
 
 @pytest.mark.parametrize("call", ["er_select('t_a', 't_b', model := ?)", "er_train('m', 'people', base_model := ?)"])

@@ -4,7 +4,7 @@ import pytest
 
 from erduck.arrays import text_array
 from erduck.generators import dedupe_task
-from erduck.matching.zeroer import features, mixture
+from erduck.matching.zeroer import ZeroER, features, mixture
 from erduck.pairs import Pairs
 
 
@@ -36,20 +36,20 @@ def test_em_finds_the_classes_and_transitivity_halves_rival_matches():
     is_match = np.arange(1000) < 200
     rows = np.where(is_match[:, None], 0.9, 0.1) + random.normal(0, 0.05, (1000, 12))
     fitted = mixture.fit_mixture(rows, np.arange(12) // 2, None)
-    assert np.array_equal(fitted.posterior(rows) > 0.5, is_match) and fitted.prior == pytest.approx(0.2, abs=0.02)
+    assert np.array_equal(fitted.log_odds(rows) > 0, is_match) and fitted.prior == pytest.approx(0.2, abs=0.02)
     rivals = Pairs(np.arange(1000, dtype=np.int32) // 2, np.arange(1000, dtype=np.int32))
     assert mixture.fit_mixture(rows, np.arange(12) // 2, rivals).prior == pytest.approx(0.1, abs=0.02)
 
 
 def test_links_and_deduplicates(con, generate):
     generate("t", "people", rows=300)
-    query = (
-        "WITH found AS (FROM er_link('t_a', 't_b', matcher := 'zeroer')) SELECT f1 FROM er_evaluate('found', 't_truth')"
-    )
+    query = """WITH found AS (FROM er_link('t_a', 't_b', matcher := 'zeroer', calibrate := false))
+        SELECT f1 FROM er_evaluate('found', 't_truth')"""
     assert con.execute(query).fetchall()[0][0] > 0.8
     table, clusters = dedupe_task("people", 400, seed=100)
     con.from_arrow(pa.concat_tables([table, table])).to_table("t")
-    found = con.execute("SELECT entity_id FROM er_dedupe('t', matcher := 'zeroer', id := '') ORDER BY id").fetchnumpy()
+    query = "SELECT entity_id FROM er_dedupe('t', matcher := 'zeroer', calibrate := false, id := '') ORDER BY id"
+    found = con.execute(query).fetchnumpy()
     entities, copies = found["entity_id"].reshape(2, -1)
     assert np.array_equal(entities, copies)
     together, true = (np.triu(numbers[:, None] == numbers, 1) for numbers in (entities, clusters))
@@ -59,7 +59,7 @@ def test_links_and_deduplicates(con, generate):
 def test_tiny_and_empty_tables(con):
     con.execute("""CREATE TABLE a AS FROM (VALUES (1, 'Harwick Engineering Ltd'), (2, 'Lumen Bakery')) v(id, name);
         CREATE TABLE b AS FROM (VALUES (1, 'Tessaly Motors'), (2, 'HARWICK ENGINEERING LIMITED')) v(id, name)""")
-    query = "SELECT a_id, b_id FROM er_link('a', 'b', matcher := 'zeroer')"
+    query = "SELECT a_id, b_id FROM er_link('a', 'b', matcher := 'zeroer', calibrate := false)"
     assert con.execute(query).fetchall() == [(1, 2)]
     for table in "ab":
         con.execute(f"DELETE FROM {table}")
@@ -72,4 +72,18 @@ def test_classes_do_not_follow_missing_values():
     rows = np.where(is_match[:, None], 0.7, 0.3) + random.normal(0, 0.1, (2000, 8))
     rows[random.random(2000) < 0.6, 2:] = np.nan
     fitted = mixture.fit_mixture(rows, np.arange(8) // 2, None)
-    assert ((fitted.posterior(rows) > 0.5) == is_match).mean() > 0.9
+    assert ((fitted.log_odds(rows) > 0) == is_match).mean() > 0.9
+
+
+def test_calibration_mends_the_level_of_scores_and_keeps_their_ranking(con, generate, monkeypatch):
+    generate("t", "people", rows=300)
+    logits = ZeroER.logits
+
+    def f1(change, calibrate):
+        monkeypatch.setattr(ZeroER, "logits", lambda *arguments: change(logits(*arguments)))
+        query = """WITH found AS (FROM er_link('t_a', 't_b', matcher := 'zeroer', calibrate := ?))
+                   SELECT f1 FROM er_evaluate('found', 't_truth')"""
+        return con.execute(query, [calibrate]).fetchall()[0][0] or 0
+
+    assert f1(lambda own: own - 1000, False) < 0.3
+    assert f1(lambda own: own - 1000, True) > 0.9 > f1(np.negative, True) + 0.1

@@ -41,9 +41,6 @@ class Mixture(NamedTuple):
         ratio = self.match.log_density(features, self.blocks) - self.non_match.log_density(features, self.blocks)
         return ratio + np.log(self.prior / (1 - self.prior))
 
-    def posterior(self, features: np.ndarray) -> np.ndarray:
-        return sigmoid(self.log_odds(features))
-
 
 def fit_mixture(features: np.ndarray, fields: np.ndarray, rivals: Pairs | None) -> Mixture | None:
     """Fit by EM, or None if the pairs cannot show two classes. With `rivals`, a record has at most one match."""
