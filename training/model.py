@@ -41,7 +41,7 @@ _REFRESH_EVERY = 100  # steps
 _PAIR_NETWORKS, _UNDERSTUDIES, _CONTEXT_NETWORKS, _LOOKUP_NETWORKS = 3, 3, 4, 2
 _PAIR_NOISE, _CONTEXT_NOISE = 0.07, 0.08
 _MATCH_WEIGHTS = (3.5, 2.3)  # in a real task: between two tables, and within one, where a wrong match also spreads
-_INVENTED_MATCH_WEIGHT = 0.5  # an invented truth is certain, and a wrong match costs users most
+_INVENTED_MATCH_WEIGHT = 0.65  # an invented truth is certain, and a wrong match costs users most
 _HOPELESS_LOSS = 3.0  # beyond it, a task pulls no harder for being further off
 
 Rng = np.random.Generator

@@ -88,7 +88,7 @@ def magnitudes(texts: pa.Array, kind: Kind) -> NDArray[np.float64]:
     valid = pc.if_else(pc.match_substring_regex(texts, pattern), texts, pa.nulls(len(texts), texts.type))
     numbers = to_numpy(pc.replace_substring(valid, " ", "."), np.float64, missing=np.nan)
     if kind != "date":
-        return numbers
+        return np.where(abs(numbers) < 1e36, numbers, np.nan)  # any more would overflow in single precision
     day, clock = np.nan_to_num(numbers, nan=19700101).astype(np.int64), numbers % 1 * 1e6
     month = ((day // 10000 - 1970) * 12 + day // 100 % 100 - 1).astype("datetime64[M]")
     seconds = np.round(clock) // 10000 * 3600 + np.round(clock) // 100 % 100 * 60 + np.round(clock) % 100

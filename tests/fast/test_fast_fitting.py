@@ -47,10 +47,7 @@ def test_learning_from_a_sample_drops_many_pairs_and_few_matches(monkeypatch, wi
     assert sampled.score(found.pairs) == pytest.approx(found.score, abs=1e-5)
 
 
-KNOWN_FAULT = pytest.mark.xfail(strict=True, reason="a few matches among many variants of a product are missed")
-
-
-@pytest.mark.parametrize("kind", [pytest.param(kind, marks=[KNOWN_FAULT] * (kind == "catalogue")) for kind in KINDS])
+@pytest.mark.parametrize("kind", KINDS)
 def test_every_shape_of_invented_task_is_resolved_well(kind):
     """A task may be all but undecidable, such as a few matches among near twins, so the floor is on the median."""
     tasks = [task for seed in range(9) if not (task := invented(kind, 300, seed)).declared]

@@ -72,4 +72,4 @@ def test_swapping_the_tables_swaps_the_links(con, domain, seed, rows, dropped):
     con.execute(f"DELETE FROM b WHERE id <= {dropped}")
     swapped = {(a, b): score for (b, a), score in link_scores(con, "'b', 'a'").items()}
     assert swapped
-    assert swapped == pytest.approx(link_scores(con), abs=5e-3)
+    assert swapped == pytest.approx(link_scores(con), abs=1e-4)

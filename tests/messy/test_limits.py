@@ -80,3 +80,10 @@ def test_nesting_is_read_up_to_its_limit(con, depth):
     else:
         with pytest.raises(duckdb.InvalidInputException, match="nested more than"):
             links(con)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("digits", [20, 39, 400])
+def test_very_large_numbers_are_read_without_a_warning(con, digits):
+    con.sql(f"CREATE TABLE t AS SELECT range AS id, md5(id::TEXT) AS name, repeat('9', {digits}) || id FROM range(50)")
+    assert con.sql("SELECT count(*) FROM er_link('t', 't') WHERE a_id = b_id").fetchall() == [(50,)]

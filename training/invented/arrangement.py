@@ -34,12 +34,16 @@ class Shape(NamedTuple):
 
 def arranged(shape: Shape, world: Setting) -> Labelled:
     is_link = shape.is_look_up or world.chance(0.25 if shape.has_events else 0.5)
-    counts = _link_counts(shape, world) if is_link else [(count,) for count in _cluster_sizes(shape, world)]
+    # Two sources in one table: every match is between them, so none may be written alike.
+    is_stacked = not is_link and not shape.has_events and world.chance(0.4)
+    has_two = is_link or is_stacked
+    counts = _link_counts(shape, world) if has_two else [(count,) for count in _cluster_sizes(shape, world)]
     entities = _population(shape, world, len(counts))
     declared = world.chance(0.3 if shape.has_events else 0.1)
     sides = []
-    for side, name in enumerate("ab"[: 1 + is_link]):
-        typists = [Typist(world, f"{name}{n}", name, side == 0) for n in range(1 if is_link else world.randint(1, 3))]
+    for side, name in enumerate("ab"[: 1 + has_two]):
+        layout = "a" if is_stacked else name
+        typists = [Typist(world, f"{name}{n}", layout, side == 0) for n in range(1 if has_two else world.randint(1, 3))]
         rows = [
             (float(number), shape.write(entity, world.choice(typists)))
             for number, (entity, count) in enumerate(zip(entities, counts, strict=False))
@@ -58,6 +62,7 @@ def arranged(shape: Shape, world: Setting) -> Labelled:
         sides = (
             [events[: len(events) // 2] + again, events[len(events) // 2 :] + again] if is_link else [events + again]
         )
+    sides = [sides[0] + sides[1]] if is_stacked else sides
     for rows in sides:
         world.shuffle(rows)
     noise = [] if declared else [noise_column(world) for _ in range(world.choice([0] * 14 + [1, 1, 1, 2, 3, 20]))]

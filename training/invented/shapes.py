@@ -168,7 +168,8 @@ def catalogue(world: Setting) -> Shape:
 
     def write(entity: Entity, typist: Typist) -> Row:
         model, size = f"{entity['brand']} {entity['model']}", f"{entity['size']}{typist.habit('gap', ['', ' '])}{unit}"
-        model += typist.habit("noun", ["", " " + noun])
+        has_noun = typist.is_register == world.shares("noun first", 0.5) and world.shares("one has the noun", 0.7)
+        model += f" {noun}" if has_noun else typist.habit("noun", ["", "", "", f" {noun}"])
         if typist.layout("columns", [True, False]):
             return {"model": model, "size": size, "colour": entity["colour"]}
         return {"title": typist.habit("order", ["{0} {1} {2}", "{0}, {2}, {1}"]).format(model, size, entity["colour"])}

@@ -50,6 +50,7 @@ class Judged(NamedTuple):
     a: Ints
     b: Ints
     logit: Floats
+    penalty: Floats  # for a distinguishing token in a tidy task
     pattern: NDArray[np.uint16]
     effects: Floats  # the least and the greatest that one field has on the logit
     whole: Floats

@@ -15,6 +15,7 @@ from erduck.matching.fast.network import WIDEST_LOGIT, Ensemble, Fitted, Network
 from erduck.matching.fast.patterns import MOST_FIELDS, patterns_of
 from erduck.matching.fast.pooling import PairSample, TaskParameters, pool
 from erduck.matching.fast.screening import screen
+from erduck.matching.fast.tidiness import BENEFIT_WITH_NO_MATCH, held_back, penalty_of, token_penalties
 from erduck.matching.fast.workspace import Workspace
 from erduck.matching.protocol import Explanation
 from erduck.pairs import Pairs, pair_keys
@@ -42,11 +43,13 @@ class Model(NamedTuple):
     parameters: TaskParameters
     network: Ensemble
     leading: Ints  # the weightiest fields, in which its pattern of agreement is taken
+    penalties: Floats
 
     @classmethod
     def of(cls, last: Pass, sample: PairSample) -> "Model":
         leading = np.argsort(-field_weights(last, sample), kind="stable")[:MOST_FIELDS]
-        return cls(last.parameters, last.network, np.sort(leading).astype(np.int32))
+        penalties = token_penalties(last.parameters.statistics, sample.fields[last.logits > 0])
+        return cls(last.parameters, last.network, np.sort(leading).astype(np.int32), penalties)
 
 
 class Frozen(NamedTuple):
@@ -102,8 +105,11 @@ class InContext(NamedTuple):
             some = judged.take(slice(start, stop))
             ends, own = self.describe(some)
             change = sum(network.logits(ends, own) for network in self.networks) / np.float32(len(self.networks))
-            return np.where(some.logit > HOPELESS, kept_logit(some.logit) + change, some.logit)
+            logits = held_back(some.logit, kept_logit(some.logit) + change, counts(some.pattern), weakest)
+            return np.where(some.logit > HOPELESS, logits + benefit - some.penalty, some.logit)
 
+        counts, weakest = self.context.patterns.counts, 8 * self.context.sides[0, SIDE.index("weakest")]
+        benefit = np.float32(BENEFIT_WITH_NO_MATCH * (not weakest and not self.context.within and not self.is_look_up))
         logits, (shift, slope) = np.concatenate(map_chunks(part, len(judged.a), _CHUNK)), self.correction
         return (logits + np.float32(shift) + np.float32(slope) * logits.clip(-6, 6)).clip(-WIDEST_LOGIT, WIDEST_LOGIT)
 
@@ -214,7 +220,8 @@ def _judged(model: Model, pairs: Pairs, logits: Floats, by_others: Floats, compa
     effects = logits - np.ascontiguousarray(by_others.T)
     extremes = np.stack([effects.min(axis=0, initial=0), effects.max(axis=0, initial=0)], axis=1)
     patterns = patterns_of(compared.fields, model.leading)
-    return Judged(pairs.a, pairs.b, logits, patterns, extremes, compared.whole, compared.unshared)
+    penalty = penalty_of(compared.fields, model.penalties)
+    return Judged(pairs.a, pairs.b, logits, penalty, patterns, extremes, compared.whole, compared.unshared)
 
 
 def joined(parts: list[Judged]) -> Judged:

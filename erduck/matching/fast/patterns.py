@@ -17,7 +17,9 @@ from erduck.tables import Floats, Ints
 MOST_FIELDS = 8  # two bits for each
 SAME, NEAR, ONE_TOKEN, OTHER = range(4)  # near: a close number, or further words on one side only
 SLOTS = 4093  # a prime, so that the patterns of many fields spread evenly
-POOLED = positions(("share", "likely", "best", "chained", "overlap", "beaten_a", "beaten_b", "decoy_a", "decoy_b"))
+POOLED = positions(
+    ("pairs", "share", "likely", "best", "chained", "overlap", "beaten_a", "beaten_b", "decoy_a", "decoy_b")
+)
 
 _NEAR_LEVEL = LEVELS - 4
 _PLAUSIBLE = -6.0  # the logit from which a pair counts in its pattern
@@ -31,6 +33,10 @@ class Patterns(NamedTuple):
     def none(cls) -> "Patterns":
         return cls(np.zeros((SLOTS, len(POOLED)), np.float32), np.zeros((MOST_FIELDS, 4), np.float32))
 
+    def counts(self, patterns: NDArray[np.uint16]) -> Floats:
+        """How many of the task's plausible pairs have each."""
+        return self.pooled[patterns % SLOTS, POOLED.pairs]
+
     def learn(self, patterns: NDArray[np.uint16], logits: Floats, figures: dict[str, Floats], matched: list) -> None:
         """`figures` are by pair. `matched` is each table's share of records with a match: as many decoys are beaten."""
         slots, weights, likely = patterns % SLOTS, sigmoid(logits - _PLAUSIBLE), sigmoid(logits)
@@ -39,6 +45,7 @@ class Patterns(NamedTuple):
         for name, figure in (figures | {"likely": likely}).items():
             sums = np.bincount(slots, weights * figure, SLOTS) + usual.get(name, 0)
             self.pooled[:, getattr(POOLED, name)] = sums / (counts + 1)
+        self.pooled[:, POOLED.pairs] = counts
         self.pooled[:, POOLED.share] = np.log((counts + 0.5) / matches) / 4
         for end, share in enumerate(matched):
             self.pooled[:, POOLED.decoy_a + end] = np.log(
