@@ -50,7 +50,7 @@ def test_learning_from_a_sample_drops_many_pairs_and_few_matches(monkeypatch, wi
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_shape_of_invented_task_is_resolved_well(kind):
     """A task may be all but undecidable, such as a few matches among near twins, so the floor is on the median."""
-    tasks = [task for seed in range(9) if not (task := invented(kind, 300, seed)).declared]
+    tasks = [task for seed in range(25) if not (task := invented(kind, 300, seed)).declared]
     assert np.median([resolve(task)[1] for task in tasks]) > 85
 
 

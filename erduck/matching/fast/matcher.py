@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from erduck.arrays import sigmoid
-from erduck.matching.fast.context import Judged
+from erduck.matching.fast.context import HOPELESS, Judged
 from erduck.matching.fast.model import (
     Frozen,
     InContext,
@@ -33,9 +33,10 @@ from erduck.pairs import Pairs, Scored, lower_first
 from erduck.profiles import Task
 from erduck.profiles.preparation import is_free, without_fields
 from erduck.profiles.statistics import TermStats
-from erduck.tables import Floats
+from erduck.tables import Flags, Floats
 
 NOT_IDENTIFYING = "matches agree in it no more than other rows do"
+_POSSIBLE = -4.0  # the logit of about the lowest threshold in use
 
 
 class FastMatcher:
@@ -72,7 +73,9 @@ class FastMatcher:
         else:
             self._in_context = InContext.of(weights.context, fit_context(self._space, judged))
         judged = judged.take(judged.a != judged.b) if task.within else judged
-        self._candidates = Scored(*self._numbers(judged.pairs), sigmoid(self._in_context.logits(judged)))
+        logits = self._in_context.logits(judged)
+        kept = _is_worth_keeping(len(self.task.cells), judged.pairs, logits)
+        self._candidates = Scored(*self._numbers(judged.pairs.take(kept)), sigmoid(logits[kept]))
 
     def _fit(self, task: Task, weights: Weights) -> tuple[Task, Workspace, Pass]:
         space = self._workspace(task)
@@ -141,3 +144,11 @@ class FastMatcher:
     def _relation(self) -> Relation:
         given = self._options.relation
         return infer_relation(self.task, self._candidates) if given == "auto" else given
+
+
+def _is_worth_keeping(count: int, pairs: Pairs, logits: Floats) -> Flags:
+    """A hopeless pair matters only where it can keep two clusters apart."""
+    has_match = np.zeros(count, np.bool_)
+    for end in pairs:
+        has_match[end[logits > _POSSIBLE]] = True
+    return (logits > HOPELESS) | (has_match[pairs.a] & has_match[pairs.b])

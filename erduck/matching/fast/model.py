@@ -9,13 +9,14 @@ from erduck.arrays import evenly, sigmoid
 from erduck.execution import map_chunks
 from erduck.matching.fast.compare import Comparer, Comparisons
 from erduck.matching.fast.context import HOPELESS, Context, Judged, pool_context
+from erduck.matching.fast.corrections import corrected
 from erduck.matching.fast.features import SIDE, F
+from erduck.matching.fast.near_twins import penalty_of, token_penalties
 from erduck.matching.fast.neighbours import further_pairs
 from erduck.matching.fast.network import WIDEST_LOGIT, Ensemble, Fitted, Network
 from erduck.matching.fast.patterns import MOST_FIELDS, patterns_of
 from erduck.matching.fast.pooling import PairSample, TaskParameters, pool
 from erduck.matching.fast.screening import screen
-from erduck.matching.fast.tidiness import BENEFIT_WITH_NO_MATCH, held_back, penalty_of, token_penalties
 from erduck.matching.fast.workspace import Workspace
 from erduck.matching.protocol import Explanation
 from erduck.pairs import Pairs, pair_keys
@@ -105,11 +106,9 @@ class InContext(NamedTuple):
             some = judged.take(slice(start, stop))
             ends, own = self.describe(some)
             change = sum(network.logits(ends, own) for network in self.networks) / np.float32(len(self.networks))
-            logits = held_back(some.logit, kept_logit(some.logit) + change, counts(some.pattern), weakest)
-            return np.where(some.logit > HOPELESS, logits + benefit - some.penalty, some.logit)
+            logits = corrected(self.context, some, ends, kept_logit(some.logit) + change, self.is_look_up)
+            return np.where(some.logit > HOPELESS, logits, some.logit)
 
-        counts, weakest = self.context.patterns.counts, 8 * self.context.sides[0, SIDE.index("weakest")]
-        benefit = np.float32(BENEFIT_WITH_NO_MATCH * (not weakest and not self.context.within and not self.is_look_up))
         logits, (shift, slope) = np.concatenate(map_chunks(part, len(judged.a), _CHUNK)), self.correction
         return (logits + np.float32(shift) + np.float32(slope) * logits.clip(-6, 6)).clip(-WIDEST_LOGIT, WIDEST_LOGIT)
 

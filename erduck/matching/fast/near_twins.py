@@ -1,4 +1,4 @@
-"""How tidy and how clear a task's sure matches are, and the corrections that follow for its other pairs.
+"""Near twins: pairs that are alike but for one token, in a task whose matches never differ so.
 
 The networks hedge between tables whose matches differ only by slips, where Flat 2 is never Flat 3, and tables whose
 matches differ in every way. The task's own matches show which kind it is.
@@ -18,9 +18,8 @@ _ENOUGH_PAIRS = 20
 _TIDY_SHARE = 0.04  # of a tidy task's matches, at most so many differ in more than one token
 _RARE_SHARE = 0.15  # a token that differs in more of the matches is a habit of the sources, such as a legal form
 _GIVEN_NAME_SHARE = 0.3
+_TWIN_FIELDS = 2  # a pair that differs in more, as after a removal, is no near twin and is left to the networks
 _PENALTY, _PENALTY_AMONG_FEW = 8.0, 12.0
-BENEFIT_WITH_NO_MATCH = 2.5  # two tables with no sure match to learn from are underrated by this much
-_DOUBTFUL, _CLEAR = 2.0, 4.0  # the logit of the weakest fifth of the matches
 
 
 def token_penalties(statistics: Floats, matches: NDArray[np.uint8]) -> Floats:
@@ -49,16 +48,6 @@ def penalty_of(fields: NDArray[np.uint8], penalties: Floats) -> Floats:
     return found
 
 
-def held_back(own: Floats, in_context: Floats, alike: Floats, weakest: float) -> Floats:
-    """Where the matches are clear, having no competitor cannot save a pair that its own fields speak against.
-
-    Unless the task has enough pairs that are `alike` in their pattern of agreement to judge it by.
-    """
-    doubt = float(np.clip((_CLEAR - weakest) / (_CLEAR - _DOUBTFUL), 0, 1))
-    lifted = np.minimum(in_context, own + np.float32(doubt / (1.01 - doubt)))
-    return np.where((own < 0) & (alike < _ENOUGH_PAIRS), lifted, in_context)
-
-
 @subroutine
 def _difference(fields: NDArray, pair: int, field: int) -> int:
     row = fields[pair, field]
@@ -83,5 +72,8 @@ def _classify(fields: NDArray, found: NDArray) -> None:
 @kernel
 def _penalise(fields: NDArray, penalties: Floats, found: Floats) -> None:
     for pair in range(len(fields)):
+        penalty, differing = 0.0, 0
         for field in range(fields.shape[1]):
-            found[pair] = max(found[pair], penalties[field, _difference(fields, pair, field)])
+            difference = _difference(fields, pair, field)
+            penalty, differing = max(penalty, penalties[field, difference]), differing + (difference > 0)
+        found[pair] = penalty * (differing <= _TWIN_FIELDS)
