@@ -12,7 +12,7 @@ _SIDE = positions(SIDE)
 _DOUBTFUL, _CLEAR = 2.0, 4.0  # the logit of the weakest fifth of the matches
 _ENOUGH_PAIRS = 20
 _LIFT = 1.0  # how far its context may always raise a pair
-# Left-out families are underrated by so much: unlike tables, two with no sure match, and there a pair with no conflict.
+# How far left-out families are underrated: two unlike tables, two with no sure match, and there a pair with no conflict.
 _BENEFIT, _BENEFIT_WITH_NO_MATCH, _BENEFIT_WITH_NO_CONFLICT = 1.2, 2.5, 3.5
 
 
@@ -22,7 +22,8 @@ def corrected(context: Context, judged: Judged, ends: Floats, logits: Floats, is
         return _with_no_match(judged, logits, context.within) - judged.penalty
     doubt = float(np.clip((_CLEAR - 8 * context.sides[0, _SIDE.weakest]) / (_CLEAR - _DOUBTFUL), 0, 1))
     logits = _held_back(context, judged, logits, doubt) - judged.penalty
-    logits += np.float32(_BENEFIT * doubt * context.sides[0, _SIDE.with_other] * (not context.within))
+    matches = np.expm1(7 * context.sides[0, _SIDE.matches])
+    logits += np.float32(_BENEFIT * doubt * matches / (matches + _ENOUGH_PAIRS) * (not context.within))
     is_unbeaten = (ends[:, :, E.is_best].min(axis=1) >= 0) & (judged.logit > PLAUSIBLE)
     by_decoys = context.patterns.least_logits(judged.pattern, context.sides[:, _SIDE.matched])
     return np.where(is_unbeaten, np.maximum(logits, by_decoys), logits)
