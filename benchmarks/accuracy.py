@@ -13,6 +13,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -152,7 +153,13 @@ def scores(truth: Labelled, weights: Weights) -> list[calibration.Matches]:
     ]
 
 
-MEASURES = {measure.__name__: measure for measure in (whole, reshaped, few_queries, buried, look_ups, semantic, scores)}
+def uncorrected(truth: Labelled, weights: Weights) -> Figures:
+    with mock.patch("erduck.matching.fast.model.corrected", lambda context, judged, ends, logits, is_look_up: logits):
+        return {"F1 of the networks alone": Fitted(truth, weights).quality(Options.threshold).f1}
+
+
+_MEASURES = whole, uncorrected, reshaped, few_queries, buried, look_ups, semantic, scores
+MEASURES = {measure.__name__: measure for measure in _MEASURES}
 
 
 def measured(measure: Callable[[Labelled, Weights], object], models: Path, folder: Path) -> object:

@@ -62,7 +62,7 @@ def test_an_audit_of_other_pairs_is_refused(tasks):
 def test_a_doubtful_result_says_so_and_a_clear_one_does_not(tasks, capsys):
     tasks.sql("FROM er_link('a', 'a')").fetchall()
     assert capsys.readouterr().err == ""
-    tasks.sql("FROM er_link('a', 'b', threshold := 0.985)").fetchall()
+    tasks.sql("FROM er_link('a', 'b', threshold := 0.998)").fetchall()
     assert "this result is doubtful" in capsys.readouterr().err
     tasks.sql("FROM er_link('a', 'b', threshold := 1)").fetchall()
     assert "rows have a clear best candidate" in capsys.readouterr().err

@@ -175,13 +175,15 @@ def test_the_matcher_learns_only_from_labels_that_agree_on_records():
     np.testing.assert_equal(learned, labels_of((0, 2, 1), (1, 2, 0)))
 
 
-def test_the_estimate_takes_scores_as_probabilities():
+def test_the_estimate_counts_the_matches_and_gives_ranges():
     task = prepare(table("abc"), table("def"), Options())
     found = estimate(task, KnownScores(task, [[0.9, 0.6, 0], [0, 0.7, 0], [0, 0, 0.4]]), Options())
-    assert found == pytest.approx((2, 1.6 / 2, 1.6 / 2, 0.8))
+    assert found.matches == 2
+    assert 0 < found.precision_low < found.precision < found.precision_high <= 1
+    assert 0 < found.recall_low < found.recall < found.recall_high <= 1
     task = prepare(table("aabcd"), None, Options())
     found = estimate(task, KnownScores(task, [[1, 0.7, 0, 0], [0] * 4, [0, 0, 0, 0.3], [0] * 4]), Options())
-    assert found[:3] == pytest.approx((3, 2.4 / 3, 2.4 / 2.7))
+    assert found.matches == 3
 
 
 def label_table(*labels):

@@ -28,8 +28,8 @@ from training.reshaping import random_variant
 from training.tasks import Labelled, family_of, read_task, task_folders
 
 _VARIANTS, _INVENTED = 12, 8  # for each real task
-_WHOLE_WEIGHT, _INVENTED_WEIGHT, _OTHER_THRESHOLD_WEIGHT = 8.0, 0.7, 0.2
-_OTHER_THRESHOLDS = (0.1, 0.25, 0.8, 0.95)
+_WHOLE_WEIGHT, _INVENTED_WEIGHT, _OTHER_THRESHOLD_WEIGHT = 8.0, 0.7, 0.12
+_OTHER_THRESHOLDS = (0.01, 0.1, 0.25, 0.8, 0.95, 0.995, 0.9995)
 _FOLDS, _STEPS, _HIDDEN, _NOISE = 5, 1500, 24, 0.1
 
 

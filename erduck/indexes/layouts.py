@@ -18,6 +18,7 @@ from erduck.matching.fast.model import (
     next_pass,
     unseen_queries,
 )
+from erduck.matching.fast.near_twins import token_penalties
 from erduck.matching.fast.network import default_weights
 from erduck.matching.fast.pooling import idle_fields
 from erduck.matching.fast.workspace import Workspace
@@ -75,6 +76,8 @@ def layout_on_first_use(index: StoredIndex, queries: Table, pins: dict[str, str]
     task = read_task((present, index.sample(_PROFILED_ROWS // 2)), (own, sample))
     space = Workspace(task, Options(columns=index.options.columns, k=1, budget=80), stats=index.model.stats)
     model = Model.of(next_pass(default_weights().pair, space.profile, space.sample, None), space.sample)
+    # Those stand-ins match only themselves, which says nothing of how tidy the queries are.
+    model = model._replace(penalties=token_penalties(model.parameters.statistics, space.sample.fields[:0]))
     return (schema, Frozen(model, unseen_queries(index.facts.fitted_rows, len(own.names)))), is_settled
 
 

@@ -48,7 +48,7 @@ def predicted(weights: dict[str, NDArray], signs: NDArray) -> Doubt:
 
 def signs_of(task: Task, candidates: Scored, threshold: float) -> NDArray:
     """What foretells failure: scores near the threshold, and a result that another threshold would change much."""
-    count, centre = len(task.cells), float(logit(np.array(threshold)).clip(-6, 6))
+    count, centre = len(task.cells), float(logit(np.array(threshold)).clip(-8, 8))
     edges = _some_components(count, Scored(candidates.a, candidates.b + np.int32(task.b_start), candidates.score))
     logits, copies = logit(edges.score) - centre, task.copies
     best = np.full(count, -np.inf)

@@ -1,6 +1,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from scipy.stats import spearmanr
 
 from erduck.arrays import text_array
 from erduck.generators import dedupe_task
@@ -79,11 +80,16 @@ def test_calibration_mends_the_level_of_scores_and_keeps_their_ranking(con, gene
     generate("t", "people", rows=300)
     logits = ZeroER.logits
 
-    def f1(change, calibrate):
+    def linked(change, calibrate):
         monkeypatch.setattr(ZeroER, "logits", lambda *arguments: change(logits(*arguments)))
-        query = """WITH found AS (FROM er_link('t_a', 't_b', matcher := 'zeroer', calibrate := ?))
-                   SELECT f1 FROM er_evaluate('found', 't_truth')"""
-        return con.execute(query, [calibrate]).fetchall()[0][0] or 0
+        query = "CREATE OR REPLACE TABLE found AS FROM er_link('t_a', 't_b', matcher := 'zeroer', calibrate := ?)"
+        con.execute(query, [calibrate])
+        f1 = con.sql("SELECT f1 FROM er_evaluate('found', 't_truth')").fetchall()[0][0] or 0
+        return f1, {(a, b): score for a, b, score in con.sql("SELECT a_id, b_id, score FROM found").fetchall()}
 
-    assert f1(lambda own: own - 1000, False) < 0.3
-    assert f1(lambda own: own - 1000, True) > 0.9 > f1(np.negative, True) + 0.1
+    assert linked(lambda own: own - 1000, False)[0] < 0.3
+    (f1, scores), (_, reversed_scores) = linked(lambda own: own - 1000, True), linked(np.negative, True)
+    assert f1 > 0.9
+    assert scores == pytest.approx(linked(lambda own: own - 500, True)[1], abs=1e-3)
+    both = scores.keys() & reversed_scores.keys()
+    assert spearmanr([scores[pair] for pair in both], [reversed_scores[pair] for pair in both]).statistic < 0.5

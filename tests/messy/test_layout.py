@@ -81,9 +81,7 @@ LAYOUTS = {
 def test_another_layout_gives_the_same_matches(con, layout, arguments):
     create_customers(con)
     rewrite(con, "b", f"id, {LAYOUTS[layout]}")
-    found = links(con, arguments)
-    assert found >= TRUTH
-    assert len(found - TRUTH) <= (layout == "one column")  # there, Walker of North Michael passes for Michael Walker
+    assert links(con, arguments) == TRUTH
 
 
 @pytest.mark.parametrize("layout", ["structs", "lists", "json"])

@@ -3,16 +3,17 @@
 import numpy as np
 
 from erduck.compiled import positions
+from erduck.matching.fast.compare import WHOLE
 from erduck.matching.fast.context import Context, E, Judged
 from erduck.matching.fast.features import SIDE
-from erduck.matching.fast.patterns import NEAR, PLAUSIBLE, differences_of
+from erduck.matching.fast.patterns import NEAR, differences_of
 from erduck.tables import Floats
 
 _SIDE = positions(SIDE)
 _DOUBTFUL, _CLEAR = 2.0, 4.0  # the logit of the weakest fifth of the matches
 _ENOUGH_PAIRS = 20
 _LIFT = 1.0  # how far its context may always raise a pair
-# How far left-out families are underrated: two unlike tables, two with no sure match, and there a pair with no conflict.
+# How far left-out families are underrated: unlike tables, tables with no sure match, and there a pair with no conflict.
 _BENEFIT, _BENEFIT_WITH_NO_MATCH, _BENEFIT_WITH_NO_CONFLICT = 1.2, 2.5, 3.5
 
 
@@ -23,9 +24,10 @@ def corrected(context: Context, judged: Judged, ends: Floats, logits: Floats, is
     doubt = float(np.clip((_CLEAR - 8 * context.sides[0, _SIDE.weakest]) / (_CLEAR - _DOUBTFUL), 0, 1))
     logits = _held_back(context, judged, logits, doubt) - judged.penalty
     matches = np.expm1(7 * context.sides[0, _SIDE.matches])
-    logits += np.float32(_BENEFIT * doubt * matches / (matches + _ENOUGH_PAIRS) * (not context.within))
-    is_unbeaten = (ends[:, :, E.is_best].min(axis=1) >= 0) & (judged.logit > PLAUSIBLE)
-    by_decoys = context.patterns.least_logits(judged.pattern, context.sides[:, _SIDE.matched])
+    benefit = _BENEFIT * doubt**3 * matches / (matches + _ENOUGH_PAIRS) * (not context.within)
+    logits += np.float32(benefit) * ~judged.whole[:, [WHOLE.other_marker, WHOLE.extra_marker]].any(axis=1)
+    is_unbeaten = ends[:, :, E.is_best].min(axis=1) >= 0
+    by_decoys = context.patterns.least_logits(judged.pattern, judged.logit, context.sides[:, _SIDE.matched])
     return np.where(is_unbeaten, np.maximum(logits, by_decoys), logits)
 
 

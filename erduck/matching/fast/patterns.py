@@ -23,7 +23,8 @@ POOLED = positions(
 
 _NEAR_LEVEL = LEVELS - 4
 _SPARE_DECOYS, _LEAST_FALSE, _MOST_FALSE = 1.5, 0.02, 0.35
-PLAUSIBLE = -6.0  # the logit from which a pair counts in its pattern
+_USUAL_SPREAD = 3.0  # a pair that is further below its pattern's mean logit is not like the others
+_PLAUSIBLE = -6.0  # the logit from which a pair counts in its pattern
 
 
 class Patterns(NamedTuple):
@@ -38,18 +39,20 @@ class Patterns(NamedTuple):
         """How many of the task's plausible pairs have each."""
         return self.pooled[patterns % SLOTS, POOLED.pairs]
 
-    def least_logits(self, patterns: NDArray[np.uint16], matched: Floats) -> Floats:
+    def least_logits(self, patterns: NDArray[np.uint16], logits: Floats, matched: Floats) -> Floats:
         """What the decoys show of an unbeaten pair with each, as in a target-decoy estimate of false discoveries.
 
         A non-match is beaten about as often as records are `matched`. So a pattern that is seldom beaten has few.
         """
         counts, beaten = self.pooled[:, [POOLED.pairs]], self.pooled[:, [POOLED.beaten_a, POOLED.beaten_b]]
         false = ((beaten * counts + _SPARE_DECOYS) / (counts * matched + 1e-9)).max(axis=1)[patterns % SLOTS]
-        return np.where(false < _MOST_FALSE, -logit(false.clip(_LEAST_FALSE, _MOST_FALSE)), -np.inf).astype(np.float32)
+        usual = np.maximum(logit(self.pooled[patterns % SLOTS, POOLED.likely]) - _USUAL_SPREAD, _PLAUSIBLE)
+        least = -logit(false.clip(_LEAST_FALSE, _MOST_FALSE)).astype(np.float32)
+        return np.where((false < _MOST_FALSE) & (logits > usual), least, -np.inf)
 
     def learn(self, patterns: NDArray[np.uint16], logits: Floats, figures: dict[str, Floats], matched: list) -> None:
         """`figures` are by pair. `matched` is each table's share of records with a match: as many decoys are beaten."""
-        slots, weights, likely = patterns % SLOTS, sigmoid(logits - PLAUSIBLE), sigmoid(logits)
+        slots, weights, likely = patterns % SLOTS, sigmoid(logits - _PLAUSIBLE), sigmoid(logits)
         counts, matches = np.bincount(slots, weights, SLOTS), likely.sum() + 2
         usual = {"likely": 0.3, "beaten_a": matched[0], "beaten_b": matched[1]}
         for name, figure in (figures | {"likely": likely}).items():
