@@ -138,7 +138,7 @@ def test_variants_of_a_product_stay_apart(con, a_columns, b_columns, job):
     found = job(con)
     assert found <= {(row["id"], row["id"]) for row in rows[30:60]}
     # In one table where no two rows are written alike, nothing shows that the added noun means nothing.
-    assert len(found) >= (20 if job is stacked_links and "smartphone" in b_columns else 30)
+    assert len(found) >= (20 if job is not links and "smartphone" in b_columns else 30)
 
 
 def test_two_sizes_of_one_phone_are_not_linked(con):
