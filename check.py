@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parent
 LINTERS = ["mypy==2.5.0", "ruff==0.17.8"]
 # These run once more with no extra installed, and with each dependency at its lowest declared version.
 CORE_TESTS = [
-    "tests/test_pipeline.py",
+    "tests/test_maintenance.py",
     "tests/test_inspection.py",
     "tests/bridge/test_statements.py",
     "tests/indexes/test_changes.py",

@@ -13,7 +13,7 @@ CREATE TABLE t AS SELECT range AS id, md5((range // 3)::TEXT)[:6] || ' ' || md5(
 CREATE VIEW few AS FROM t LIMIT 300;
 CREATE TABLE pairs AS FROM er_knn_join('few');
 CREATE VIEW chain AS SELECT range AS a_id, range + 1 AS b_id, 0.9 AS score FROM range(5);
-FROM er_entities('chain');
+FROM er_entities('few', 'chain');
 FROM er_dedupe('t', k := 20);
 FROM er_link('few', 'few', relation := 'one_to_one', agree := ['born'], identify := ['name']);
 FROM er_dedupe('few', near := {{'born': 3}});
