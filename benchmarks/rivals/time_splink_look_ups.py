@@ -20,7 +20,7 @@ if __name__ == "__main__":
     for row in range(5):
         con.read_parquet(str(task / "b.parquet")).filter(f"id = {row}").create(f"new_{row}")
         started = time.perf_counter()
-        new = api.register(f"new_{row}", dataset_display_name="new")
+        new = api.register(f"new_{row}", dataset_display_name=f"new_{row}")
         found = linker.inference.predict_between(stored, new, threshold_match_probability=LINK_THRESHOLD)
         con.table(found.physical_name).fetchall()
         seconds.append(time.perf_counter() - started)
