@@ -1,11 +1,8 @@
 """Two plain ways to match, which a matcher should never trail by much."""
 
 import numpy as np
-import pyarrow as pa
-from scipy.sparse import csr_matrix
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sparse_dot_topn import sp_matmul_topn
 
+from benchmarks.rivals import run_tfidf
 from erduck.arrays import join_texts
 from erduck.clustering.graph import components
 from erduck.pairs import Pairs
@@ -33,24 +30,8 @@ def exact_join(truth: Labelled, task: Task) -> float:
 
 def mutual_best(truth: Labelled) -> float:
     """The F1 of pairing the rows that are each other's nearest, by TF-IDF over the trigrams of all their values."""
-    texts = [join_texts(table.columns.columns) for table in (truth.a, truth.b) if table is not None]
-    # Trigrams that more than 2,000 rows have add next to nothing but time.
-    vectors = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 3), max_df=2000, dtype=np.float32).fit_transform(
-        pa.concat_arrays(texts).to_pylist()
-    )
-    a, b = (vectors, vectors) if truth.b is None else (vectors[: len(truth.a)], vectors[len(truth.a) :])
-
-    def nearest(queries: csr_matrix, indexed: csr_matrix) -> np.ndarray:
-        top = sp_matmul_topn(queries, indexed.T.tocsr(), 2).tolil()
-        if truth.b is None:
-            top.setdiag(0)
-        top = top.tocsr()
-        return np.where(top.max(axis=1).toarray().ravel() > 0, np.asarray(top.argmax(axis=1)).ravel(), -1)
-
-    forward = nearest(a, b)
-    backward = forward if truth.b is None else nearest(b, a)
-    rows = np.flatnonzero((forward >= 0) & (backward[forward] == np.arange(len(forward))))
-    pairs = Pairs(rows.astype(np.int32), forward[rows].astype(np.int32))
+    a, b = (table and join_texts(table.columns.columns).to_pylist() for table in (truth.a, truth.b))
+    pairs = Pairs(*run_tfidf.mutual_best(a, b))
     return (
         truth.cluster_quality(components(len(truth.a), *pairs)) if truth.b is None else truth.link_quality(pairs)
     ).f1

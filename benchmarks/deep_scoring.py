@@ -20,7 +20,7 @@ from erduck import pipeline
 from erduck.matching.calibrated import CalibratedMatcher
 from erduck.matching.deep.catalogue import find_model
 from erduck.matching.deep.matcher import DeepMatcher
-from erduck.matching.deep.models import open_network
+from erduck.matching.deep.models import network_of, read_model
 from erduck.neural.devices import choose_device
 from erduck.options import Options
 from erduck.profiles import prepare
@@ -40,7 +40,7 @@ def main() -> None:
     options = Options(matcher=given.model, relation="one_to_one", device=given.device)
     task = prepare(labelled.a, labelled.b, options)
     own, predicted = DeepMatcher(task, options), DeepMatcher(task, options)
-    network = open_network(given.model)
+    network = network_of(given.model, read_model(given.model))
     with tempfile.TemporaryDirectory() as folder:
         network.encoder.model.save_pretrained(folder)
         AutoTokenizer.from_pretrained(recipe.base_model).save_pretrained(folder)

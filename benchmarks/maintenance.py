@@ -2,7 +2,7 @@
 
     python -m benchmarks.maintenance DATA MODELS
 
-MODELS holds a matcher per family, trained without that family, and what `python -m training.doubt` adds.
+MODELS holds a matcher per family, trained without that family, and what `training.doubt` and `training.episodes` add.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +25,7 @@ from erduck.matching.fast.network import Weights
 from erduck.matching.protocol import Matcher
 from erduck.options import Options
 from erduck.pairs import Labels, Pairs, pair_keys
-from erduck.pipeline import Previous, find_entities, find_links
+from erduck.pipeline import Previous, find_entities, find_links, sensitivity
 from erduck.pipeline.doubt import WARNED_F1, predicted, signs_of
 from erduck.pipeline.identity import carry_ids
 from erduck.pipeline.labels import contradicted, record_labels
@@ -59,6 +60,8 @@ def quality(truth: Labelled, task: Task, matcher: Matcher, labels: Labels | None
 def measure_review(truth: Labelled, weights: Weights) -> Figures:
     """F1 is on the pairs that were not asked about."""
     first = fitted(truth.a, truth.b, weights)
+    with mock.patch.object(sensitivity, "shipped_weights", lambda: _left_out("sensitivity")):
+        sensitivity.sensitivities_of(first)
     task, figures = first.task, {"F1": quality(truth, first.task, first, None)["F1"]}
     for wrong in (False, True):
         labels = None
@@ -74,6 +77,12 @@ def measure_review(truth: Labelled, weights: Weights) -> Figures:
     return figures
 
 
+def _left_out(kind: str) -> dict[str, NDArray]:
+    """The weights that lie beside the matcher's, and never saw the family either."""
+    with np.load(Path(os.environ["ERDUCK_WEIGHTS"]).with_suffix(f".{kind}.npz")) as stored:
+        return dict(stored)
+
+
 def _contradicted(task: Task, labels: Labels) -> NDArray:
     return contradicted(labels if task.within else labels._replace(b=labels.b + len(task.a_records)))[0]
 
@@ -82,8 +91,7 @@ def measure_estimate(truth: Labelled, weights: Weights) -> Figures:
     """The last three are 100 for yes and 0 for no."""
     matcher = fitted(truth.a, truth.b, weights)
     task, actual = matcher.task, quality(truth, matcher.task, matcher, None)
-    with np.load(Path(os.environ["ERDUCK_WEIGHTS"]).with_suffix(".doubt.npz")) as stored:
-        doubt = predicted(dict(stored), signs_of(task, matcher.candidates(), OPTIONS.threshold))
+    doubt = predicted(_left_out("doubt"), signs_of(task, matcher.candidates(), OPTIONS.threshold))
     sample = audit_sample(task, matcher, OPTIONS, AUDITED).pairs
     audited = estimate(task, matcher, OPTIONS, audit=Labels(*sample, truth.is_match(sample)))
     ranges = {"precision": doubt.precision, "recall": doubt.recall}

@@ -38,7 +38,8 @@ TUNED_JOINS = {
     "walmart_amazon": {"q": 4, "k": 2, "index": "b"},
     "dblp_acm": {"q": 2, "k": 1, "index": "a", "prep": False},
 }
-QUESTIONS = ("random entry", "own labels", "tuned join")
+SELECTIONS = ("nearest entry", "random entry", "three nearest", "whole library")
+QUESTIONS = (*SELECTIONS, "own labels", "tuned join")
 ROWS = ("zeroer", *DEEP_MATCHERS, *QUESTIONS)
 
 
@@ -50,9 +51,9 @@ class Experiment:
         self.library = [library.find_entry(name) for name in others]
 
     @cached_property
-    def nearest(self) -> library.Entry:
+    def nearest(self) -> list[library.Entry]:
         task = prepare(self.task.a, self.task.b, self.options)
-        return rank_library(task, self.options, self.library)[0].entry
+        return [ranked.entry for ranked in rank_library(task, self.options, self.library)]
 
     def run(self, row: str) -> dict:
         options = replace(self.options, matcher="emtransformer" if row in QUESTIONS else row)
@@ -76,8 +77,8 @@ class Experiment:
         return result | {"plain": self.task.link_quality(pipeline.find_links(*plain, options).pairs).f1}
 
     def _entries(self, row: str) -> list[library.Entry]:
-        if row == "unicorn":
-            return self.library
+        if row in ("nearest entry", "three nearest"):
+            return self.nearest[: 1 if row == "nearest entry" else 3]
         if row == "random entry":
             return [random.Random(self.task.name).choice(self.library)]
         if row == "own labels":
@@ -85,7 +86,7 @@ class Experiment:
             even = Table(a.name, a.columns.take(np.arange(0, len(a), 2)), a.types)
             labelled = library.Labelled(even, self.task.b, Pairs(known.a // 2, known.b))
             return [library.add_entry(f"{self.task.name}-even", labelled)]
-        return [self.nearest]
+        return self.library
 
     def _train(self, options: Options, taught: list[library.Entry]) -> str:
         target, sources = [], Sources(taught)
@@ -106,7 +107,7 @@ def _with_a(pairs: Pairs, parity: int) -> Pairs:
 
 def print_table(results: list[dict]) -> None:
     cells = {(found["row"], found["task"]): found for found in results}
-    tasks = [task for task in TUNED_JOINS if any(found["task"] == task for found in results)]
+    tasks = [*dict.fromkeys(found["task"] for found in results)]
     for form in (
         "{umc:.1f} / {ec:.1f} / {plain:.1f}",
         "{umc_odd_rows:.1f}",
@@ -123,7 +124,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path, help="use one folder per choice of the settings below")
-    parser.add_argument("--tasks", nargs="+", choices=TUNED_JOINS, default=list(TUNED_JOINS))
+    parser.add_argument("--tasks", nargs="+", default=list(TUNED_JOINS), help="link tasks")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
     parser.add_argument("--base-model", default="cross-encoder/ms-marco-TinyBERT-L2-v2")
     parser.add_argument("--model", default="sentence-transformers/paraphrase-MiniLM-L3-v2")

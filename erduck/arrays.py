@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from erduck.spilling import spilled
-from erduck.tables import Flags, Ints, Offsets
+from erduck.tables import Flags, Floats, Ints, Offsets
 
 
 def to_arrow(values: NDArray, missing: Flags | None = None) -> pa.Array:
@@ -128,6 +128,21 @@ def evenly(count: int, most: int) -> NDArray[np.int64]:
     """At most `most` positions, spread over `range(count)`."""
     taken = min(count, most)
     return np.arange(taken) * count // max(taken, 1)
+
+
+def by_weight(weights: NDArray, count: int) -> NDArray[np.intp]:
+    """Up to `count` distinct positions, at even steps of the weights' running total."""
+    if len(weights) <= count:
+        return np.arange(len(weights))
+    totals, steps = np.cumsum(weights, dtype=np.float64), np.arange(count)
+    drawn = np.searchsorted(totals, (steps + 0.5) / count * totals[-1])
+    # A position that is drawn twice gives way to the next one.
+    return np.minimum(np.maximum.accumulate(drawn - steps), len(weights) - count) + steps
+
+
+def affine(matrix: Floats, rows: NDArray) -> NDArray:
+    """The biases are the last column. Without BLAS, whose rounding depends on the number of rows and of threads."""
+    return np.einsum("ri,oi->ro", rows.astype(np.float32), matrix[:, :-1]) + matrix[:, -1]
 
 
 def sigmoid(logits: NDArray) -> NDArray:

@@ -31,6 +31,7 @@ class Run:
     memory: Memory | None = None
     is_spilling: bool = False
     cluster: str | None = None
+    is_sharded: bool = False
     cancelled: threading.Event = field(default_factory=threading.Event)
     stage: str = ""
     fraction: float = 0.0  # of the stage

@@ -74,13 +74,10 @@ def test_an_unreachable_cluster_is_named():
     assert "cannot be reached" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("setting", "option", "message"),
-    [("SET enable_external_access = false", "", "forbids"), ("SELECT 1", ", matcher := 'zeroer'", "only the fast")],
-)
-def test_a_cluster_that_may_not_be_used_is_refused(con, setting, option, message):
-    with pytest.raises(duckdb.Error, match=message):
-        con.sql(f"{setting}; WITH t AS (SELECT 'x' AS v) FROM er_dedupe('t', cluster := '127.0.0.1:1'{option})").show()
+def test_a_cluster_is_refused_without_external_access(con):
+    con.sql("SET enable_external_access = false")
+    with pytest.raises(duckdb.Error, match="forbids"):
+        con.sql("WITH t AS (SELECT 'x' AS v) FROM er_dedupe('t', cluster := '127.0.0.1:1')").show()
 
 
 @pytest.fixture(scope="module")
@@ -123,6 +120,35 @@ def test_a_worker_with_another_erduck_is_named(cluster, monkeypatch):
     monkeypatch.setattr(execution, "_code", lambda: 0)
     with pytest.raises(ErduckError, match="another version of erduck"):
         on(cluster, max)
+
+
+@pytest.mark.parametrize("job", [JOBS[0], JOBS[1].format(", budget := 8{}")])
+def test_a_sharded_job_gives_the_same_result_and_no_worker_gets_it_all(con, cluster, monkeypatch, job):
+    con.sql(TABLES.format(ROWS.format(18_000)) + "; UPDATE t SET name = 'Жанна ' || name WHERE id % 7 = 0")
+    expected, sizes, put = con.sql(job.format("")).fetchall(), [], execution.put
+    monkeypatch.setattr(execution, "put", lambda sent: sizes.append(len(sent)) or put(sent))
+    con.sql(job.format(f", cluster := '{cluster.address}'")).fetchall()
+    copied = max(sizes)
+    sizes.clear()
+    monkeypatch.setattr(execution, "_MOST_COPIED", 0)
+    monkeypatch.setattr("erduck.filtering.search._SHARD_POSTINGS", 100_000)
+    assert con.sql(job.format(f", cluster := '{cluster.address}'")).fetchall() == expected
+    assert len(sizes) > 10 and max(sizes) < 0.8 * copied
+
+
+def test_a_deep_matcher_scores_on_actors(con, cluster, monkeypatch, tmp_path):
+    monkeypatch.setenv("ERDUCK_HOME", str(tmp_path))
+    con.sql(TABLES.format(ROWS.format(200)))
+    con.sql("CALL er_train('m', train_on := 'organisations', epochs := 1, max_pairs := 100)")
+    job = JOBS[0].format(", matcher := 'm', calibrate := false, threshold := 0{}")
+    expected = con.sql(job.format("")).fetchall()
+    monkeypatch.setattr("erduck.matching.deep.scorer._PAIRS_PER_SHARE", 100)
+    gathered, results = [], execution.results
+    monkeypatch.setattr(
+        execution, "results", lambda tasks, *given, **named: results(gathered.extend(tasks) or tasks, *given, **named)
+    )
+    found = con.sql(job.format(f", cluster := '{cluster.address}'")).fetchall()
+    assert len(gathered) > 3 and len(expected) > 50 and np.array(found) == pytest.approx(np.array(expected), abs=1e-5)
 
 
 def test_results_are_identical_on_ray_even_if_a_node_is_killed(con, cluster, monkeypatch):

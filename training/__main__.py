@@ -5,7 +5,6 @@ Writes the weights that ship with erduck and, with --leave-out, a file per famil
 
 import argparse
 import multiprocessing
-import zlib
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from erduck.matching.fast.network import SHIPPED, save_weights
 from training.examples import Example, invented_examples, real_examples, twin_examples
 from training.invented import KINDS
 from training.model import train
-from training.tasks import family_of, read_task, task_folders
+from training.tasks import family_groups, read_task, task_folders
 
 _VARIANTS, _TWINS, _INVENTED = 20, 45, 210  # per real task twice, and per kind of invented task
 _examples: list[Example] = []  # forked workers share them
@@ -36,8 +35,7 @@ def main() -> None:
     jobs: list[tuple[list[str], list[Path]]] = [([], [given.output])]
     if given.leave_out:
         given.leave_out.mkdir(parents=True, exist_ok=True)
-        families = sorted({*map(family_of, folders)}, key=lambda family: zlib.crc32(family.encode()))
-        groups = filter(None, (families[fold :: given.folds] for fold in range(given.folds)))
+        groups = family_groups(folders, given.folds)
         jobs += [(unseen, [given.leave_out / f"{family}.npz" for family in unseen]) for unseen in groups]
     with processes.Pool(maxtasksperchild=1) as pool:
         pool.starmap(partial(_train, seed=given.seed, steps=given.steps), jobs, 1)

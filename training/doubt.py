@@ -24,6 +24,7 @@ from erduck.pipeline.doubt import QUANTILES, WARNED_QUANTILE, WEIGHTS, signs_of
 from erduck.profiles import prepare
 from erduck.runtime import Run, running
 from training.invented import KINDS, invented
+from training.network import matrix_of
 from training.reshaping import random_variant
 from training.tasks import Labelled, family_of, read_task, task_folders
 
@@ -83,8 +84,7 @@ def fit(found: list[Outcome]) -> dict[str, NDArray]:
         torch.maximum(quantiles * error, (quantiles - 1) * error).mean().backward()
         optimiser.step()
         schedule.step()
-    layers = {"hidden": network[0], "output": network[2]}
-    return {name: torch.cat([one.weight, one.bias[:, None]], 1).detach().numpy() for name, one in layers.items()}
+    return {"hidden": matrix_of(network[0]), "output": matrix_of(network[2])}
 
 
 def main() -> None:

@@ -127,6 +127,11 @@ class Trainer:
             torch._foreach_lerp_([*self.averaged.parameters()], [*self.network.parameters()], rate)
 
 
+def matrix_of(layer: nn.Linear) -> np.ndarray:
+    """With the biases in the last column."""
+    return torch.cat([layer.weight, layer.bias[:, None]], 1).detach().numpy()
+
+
 def batch_of(parts: list[tuple[np.ndarray, ...]]) -> Batch:
     """From each task's statistics, members (pair by member by feature), own features, starts, matches and weights."""
     statistics, members, *by_pair = zip(*parts, strict=True)

@@ -1,6 +1,7 @@
 """Labelled tasks: reading them from a folder, and judging a result against their truth."""
 
 import json
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -98,6 +99,12 @@ def task_folders(data: Path) -> list[Path]:
 def family_of(folder: Path) -> str:
     family = json.loads((folder / "source.json").read_text(encoding="utf-8"))["family"]
     return next((kin for kin in _RELATED if kin in family), family)
+
+
+def family_groups(folders: list[Path], count: int) -> list[list[str]]:
+    """The families, dealt into groups that are left out of training together."""
+    families = sorted({*map(family_of, folders)}, key=lambda family: zlib.crc32(family.encode()))
+    return [families[group::count] for group in range(min(count, len(families)))]
 
 
 def read_task(folder: Path) -> Labelled:

@@ -6,9 +6,8 @@ from benchmarks.speed.measure import Bench, Row, literal, python_query, run
 
 
 def table(bench: Bench) -> Iterator[Row]:
-    rows = 10 * bench.rows
-    people = bench.people(rows)
-    for limit in (None, f"{rows // 5000}MB"):
+    for rows, is_limited in ((10 * bench.rows, False), (10 * bench.rows, True), (40 * bench.rows, True)):
+        people, limit = bench.people(rows), f"{rows // 5000}MB" * is_limited
         setup = f"SET memory_limit = '{limit}'; SET temp_directory = {literal(bench.work / 'spill')}" if limit else ""
         usage = run(python_query(bench.job(people), setup))
         yield {

@@ -1,4 +1,4 @@
-"""The inverted index and its nearest-neighbour search, which serve the paper's join and the fast matcher alike."""
+"""The inverted index and the reading of it, which serve the paper's join and the fast matcher alike."""
 
 import threading
 from collections import defaultdict
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from erduck.arrays import offsets_of
 from erduck.compiled import bit_length, int64, kernel, prefetch, subroutine
-from erduck.execution import map_batches
 from erduck.pairs import Scored
 from erduck.runtime import in_chunks, parallel_map
 from erduck.sorting import sort_in_place
@@ -19,6 +18,7 @@ from erduck.tables import Floats, Ints, Offsets
 METRICS = ("cosine", "dice", "jaccard")
 _AHEAD = 24  # how many tokens ahead memory is requested; the index is far larger than the cache
 _LENGTHS = 34  # powers of two
+_UNCUT = np.empty(0, np.uint32)
 _WORK_PER_CHUNK = 4_000_000  # postings, so that a cancelled job stops soon
 
 
@@ -53,6 +53,14 @@ class Search(NamedTuple):
     reverse: int = 0  # each indexed record also keeps this many of the queries that met it
 
 
+class Found(NamedTuple):
+    """What some of the queries found."""
+
+    parts: list[Scored]
+    met: Ints | slice  # indexed records
+    best_queries: NDArray[np.int64]  # of each of those, as keys that sort by similarity
+
+
 class _Limits(NamedTuple):
     """A search's settings as plain numbers."""
 
@@ -74,12 +82,13 @@ class _Scratch(NamedTuple):
     best_queries: NDArray[np.int64]  # best first: the similarity's order as bits, above the query's complement
     to_beat: Floats  # the order of the last of them
     by_length: NDArray[np.int64]  # the postings of one query's tokens, by the power of two of their number
+    lengths: NDArray[np.uint32]
 
     @classmethod
-    def of(cls, records: int, reverse: int) -> "_Scratch":
+    def of(cls, records: int, reverse: int, lengths: NDArray) -> "_Scratch":
         best_queries, to_beat = np.zeros((records, reverse), np.int64), np.zeros(records if reverse else 0, np.float32)
-        touched = np.empty(records + 1, np.int32)
-        return cls(np.zeros(records, np.float32), touched, best_queries, to_beat, np.zeros(_LENGTHS, np.int64))
+        overlaps, touched = np.zeros(records, np.float32), np.empty(records + 1, np.int32)
+        return cls(overlaps, touched, best_queries, to_beat, np.zeros(_LENGTHS, np.int64), lengths)
 
 
 def build_index(*parts: Tokens) -> Index:
@@ -89,47 +98,50 @@ def build_index(*parts: Tokens) -> Index:
     postings = np.empty(places[-1], np.uint64)
     parallel_map(lambda at: _post(*parts[at][:2], firsts[at], postings[places[at] :]), range(len(parts)))
     sort_in_place(postings)
+    return index_of(postings, np.concatenate([part.sizes for part in parts]))
+
+
+def index_of(postings: NDArray[np.uint64], sizes: Floats) -> Index:
     bits = (int(postings[-1]) >> 32).bit_length() if len(postings) else 0
     shift = max(0, bits - max(len(postings) // 4, min(len(postings), 1 << 18)).bit_length())
     starts = np.zeros((1 << bits - shift) + 2, np.uint32)  # with an empty bucket for the tokens beyond
     _mark_ends(postings, shift, starts[1:])
-    return Index(np.maximum.accumulate(starts, out=starts), shift, postings, np.concatenate([p.sizes for p in parts]))
+    return Index(np.maximum.accumulate(starts, out=starts), shift, postings, sizes)
 
 
-def search(index: Index, queries: Callable[[int, int], Tokens], count: int, settings: Search) -> Scored:
-    """Each query's most similar records, best first, ties to the lower number. `queries` tokenises a range.
+def chunk_size(settings: Search, records: int) -> int:
+    """Queries that are searched for at a time."""
+    return int(np.clip(_WORK_PER_CHUNK // max(min(settings.budget or 1 << 62, 10 * records), settings.k), 8, 4096))
 
-    The pairs that only `reverse` finds follow at the end, and may repeat earlier ones.
-    """
+
+def search_range(
+    index: Index, queries: Callable[[int, int], Tokens], settings: Search, asked: slice, lengths: NDArray = _UNCUT
+) -> Found:
+    """`lengths` is for an index whose lists were cut at the budget: by posting, the length that its list had."""
     records = len(index.sizes)
     k = max(1, min(settings.k, records))
-    budget = len(index.postings) + 1 if settings.budget is None else settings.budget
     always = k if settings.always is None else min(settings.always, k)
+    budget = settings.budget or len(index.postings) + 1
     limits = _Limits(k, METRICS.index(settings.metric), budget, settings.within, always, *map(float, settings[5:8]))
-    size = int(np.clip(_WORK_PER_CHUNK // max(min(budget, 10 * records), k), 8, 4096))
+    by_thread: dict[int, _Scratch] = defaultdict(lambda: _Scratch.of(records, settings.reverse, lengths))
 
-    def share(first: int, end: int) -> tuple[list[Scored], NDArray[np.int64]]:
-        by_thread: dict[int, _Scratch] = defaultdict(lambda: _Scratch.of(records, settings.reverse))
+    def chunk(start: int, stop: int) -> Scored:
+        tokens, room = queries(start, stop), (stop - start) * k
+        exact: NDArray = np.empty(room, np.float64)  # so that equal similarities stay equal
+        found = Scored(np.empty(room, np.int32), np.empty(room, np.int32), exact)
+        spans = np.empty((int(tokens.starts[-1] - tokens.starts[0]), 2), np.uint32)
+        kept = _search(index, tokens, start, limits, spans, by_thread[threading.get_ident()], found)
+        return Scored(found.a[:kept].copy(), found.b[:kept].copy(), found.score[:kept].astype(np.float32))
 
-        def chunk(start: int, stop: int) -> Scored:
-            tokens, room = queries(start, stop), (stop - start) * k
-            exact: NDArray = np.empty(room, np.float64)  # so that equal similarities stay equal
-            found = Scored(np.empty(room, np.int32), np.empty(room, np.int32), exact)
-            spans = np.empty((int(tokens.starts[-1] - tokens.starts[0]), 2), np.uint32)
-            kept = _search(index, tokens, start, limits, spans, by_thread[threading.get_ident()], found)
-            return Scored(found.a[:kept].copy(), found.b[:kept].copy(), found.score[:kept].astype(np.float32))
+    parts = in_chunks(chunk, asked.stop, chunk_size(settings, records), asked.start)
+    return Found(parts, slice(None), np.hstack([scratch.best_queries for scratch in by_thread.values()]))
 
-        return in_chunks(chunk, end, size, first), np.hstack([scratch.best_queries for scratch in by_thread.values()])
 
-    shares, bests = zip(*map_batches(share, count, size), strict=True)
-    parts = [part for own in shares for part in own]
-    if settings.reverse:
-        best = np.sort(bests[0] if len(bests) == 1 else np.hstack(bests))[:, -settings.reverse :]
-        record, keys = np.nonzero(best)[0].astype(np.int32), best[best > 0]
-        order = (keys >> 32).astype(np.int32).view(np.float32).astype(np.float64)
-        similarity = cast(Any, _similarity).py_func(order, limits.metric).astype(np.float32)
-        parts.append(Scored(~keys.astype(np.int32), record, similarity))
-    return Scored(*map(np.concatenate, zip(*parts, strict=True)))
+def reverse_pairs(best_queries: NDArray[np.int64], metric: str) -> Scored:
+    record, keys = np.nonzero(best_queries)[0].astype(np.int32), best_queries[best_queries > 0]
+    order = (keys >> 32).astype(np.int32).view(np.float32).astype(np.float64)
+    similarity = cast(Any, _similarity).py_func(order, METRICS.index(metric)).astype(np.float32)
+    return Scored(~keys.astype(np.int32), record, similarity)
 
 
 @kernel
@@ -184,7 +196,7 @@ def _search(
     found = 0
     for query in range(len(starts) - 1):
         own = (starts[query] - base, starts[query + 1] - base)
-        longest, spare = _plan_reading(index, queries, own, limits, spans, scratch.by_length)
+        longest, spare = _plan_reading(index, queries, own, limits, spans, scratch)
         met, unread = _read_postings(index, queries, own, limits, spans, scratch, (longest, spare))
         size = np.float64(queries.sizes[query])
         found = _keep_nearest(index, limits, scratch, (first + query, size, 1 - unread / size), met, result, found)
@@ -193,17 +205,19 @@ def _search(
 
 @subroutine
 def _plan_reading(
-    index: Index, queries: Tokens, own: tuple, limits: _Limits, spans: NDArray, by_length: NDArray
+    index: Index, queries: Tokens, own: tuple, limits: _Limits, spans: NDArray, scratch: _Scratch
 ) -> tuple:
     """Lists are taken by the power of two of their length, which spares a sort.
 
     Returns the first power that does not fit the budget, and the postings to spare for it.
     """
-    wanted, last, base = 0, len(spans) - 1, queries.starts[0]
+    wanted, last, base, by_length = 0, len(spans) - 1, queries.starts[0], scratch.by_length
     for at in range(own[0], own[1]):
         prefetch(index.postings, spans[min(at + _AHEAD, last), 0])
         prefetch(index.postings, int64(spans[min(at + _AHEAD, last), 1]) - 1)
         low, high = _run_of(index.postings, int64(spans[at, 0]), int64(spans[at, 1]), int64(queries.ids[base + at]))
+        if len(scratch.lengths) and high > low:
+            high = low + scratch.lengths[low]
         spans[at, 0], spans[at, 1] = low, high if high - low > limits.within else low
         wanted += spans[at, 1] - spans[at, 0]
     longest, spare = _LENGTHS - 1, limits.budget

@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from erduck.arrays import join_texts, text_array
-from erduck.filtering.index import Search, build_index, search
+from erduck.filtering.index import Search, build_index
 from erduck.filtering.qgrams import qgram_tokens, stemmed
+from erduck.filtering.search import search
 from erduck.options import Options
 from erduck.pairs import Scored
 from erduck.runtime import stage

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.arrays import logit, sigmoid
+from erduck.arrays import by_weight, logit, sigmoid
 from erduck.clustering.graph import components
 from erduck.inspection.audit import Strata
 from erduck.inspection.contenders import contenders
@@ -12,7 +12,7 @@ from erduck.options import Options
 from erduck.pairs import Labels, Scored, lower_first, pair_keys
 from erduck.pipeline import find_entities
 from erduck.pipeline.labels import record_labels
-from erduck.pipeline.learning import TaughtMatcher, by_weight
+from erduck.pipeline.learning import TaughtMatcher
 from erduck.pipeline.scores import comparable_records, score_rows
 from erduck.profiles import Task
 from erduck.runtime import checkpoint, stage
@@ -25,7 +25,7 @@ _MOST_PLANNED = 200  # later picks would rest on too many answers that are not i
 
 def review(task: Task, matcher: Matcher, options: Options, count: int, labels: Labels | None = None) -> Scored:
     """Up to `count` open pairs, the most instructive first."""
-    taught = TaughtMatcher(task, matcher.untaught, options, record_labels(task, labels)).credulous()
+    taught = TaughtMatcher(task, matcher.untaught, options, record_labels(task, labels)).for_review()
     pairs = contenders(task, taught)
     stage("choosing pairs")
     if labels is not None:

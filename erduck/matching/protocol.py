@@ -18,6 +18,14 @@ class Explanation(NamedTuple):
     learned: Floats | None = None  # from labels
 
 
+class Traits(NamedTuple):
+    """What a matcher goes by, each as pair by member by trait."""
+
+    fields: Floats  # the weightiest ones
+    ends: Floats  # each record beside its other pairs; within one table, their mean
+    pair: Floats  # one member
+
+
 class Matcher(Protocol):
     """A matcher fitted to one task. Pairs hold record numbers; within one table, a <= b."""
 
@@ -47,8 +55,8 @@ class Explains(Protocol):
 
     def explain(self, pairs: Pairs) -> Explanation: ...
 
-    def traits(self, pairs: Pairs) -> Floats:
-        """Pair by feature: what else the matcher goes by."""
+    def traits(self, pairs: Pairs) -> Traits:
+        """Of a few thousand pairs at most."""
 
     def field_weights(self) -> Floats:
         """Each field's share in telling matches from random pairs."""

@@ -1,7 +1,6 @@
 """Link, dedupe, resolve and score, as the list of steps that each takes."""
 
 from erduck.clustering import Entities
-from erduck.errors import ErduckError
 from erduck.execution import use_cluster
 from erduck.filtering import knn_join
 from erduck.matching import open_matcher
@@ -37,9 +36,7 @@ def fit(
     """
     tables, weights = [a] if b is None else [a, b], default_weights() if options.matcher == "fast" else None
     if options.cluster is not None:
-        if options.matcher != "fast":
-            raise ErduckError(f"cluster := serves only the fast matcher. Leave it out for '{options.matcher}'.")
-        use_cluster(options.cluster)
+        use_cluster(options.cluster, sum(table.columns.nbytes for table in tables))
     found = kept_fit(tables, options, weights) if may_reuse else None
     if found is None:
         current().kept.clear()

@@ -8,7 +8,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from erduck.arrays import evenly, join_texts, offsets_of
-from erduck.filtering.index import Search, Tokens, build_index, search
+from erduck.filtering.index import Search, Tokens, build_index
+from erduck.filtering.search import search
 from erduck.profiles.columns import Column
 from erduck.profiles.spelling import magnitudes
 from erduck.profiles.words import Words, split_words

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from erduck.arrays import evenly
+from erduck.arrays import evenly, offsets_of, spread
 from erduck.compiled import int64, kernel, mix, subroutine
 from erduck.profiles.amounts import Amounts, read_amounts
 from erduck.profiles.given_names import is_given_name, name_table
@@ -18,7 +18,7 @@ from erduck.profiles.statistics import GRAM_SLOTS, QUANTILES, SMOOTHING, TermSta
 from erduck.profiles.task import Task
 from erduck.profiles.words import NUMBER, Words, split_words
 from erduck.runtime import in_chunks, parallel_map
-from erduck.tables import Flags, Floats, Ints
+from erduck.tables import Flags, Floats, Ints, Offsets
 
 TEXT, CODE, QUANTITY, DATE, POSITION = map(KINDS.index, ("text", "code", "quantity", "date", "position"))
 GRAM_LETTERS = 400  # of a value; beyond them only words are compared
@@ -73,6 +73,31 @@ class Records(NamedTuple):
     letters: NDArray[np.uint16]
     gram_rarity: Floats
     most_words: int  # no record has more
+
+    def take(self, positions: Ints) -> "Records":
+        """These records, with only the values that they use."""
+        cells = self.cells[positions]
+        used = np.unique(cells[cells >= 0])
+        used = np.union1d(used, self.values["latin"][used])
+        values = self.values[np.append(used, -1)]
+        values["latin"] = np.searchsorted(used, values["latin"])
+        (word_starts, words), (letter_starts, letters) = (
+            _runs(self.values[first], used) for first in ("first_word", "first_letter")
+        )
+        own_words = self.words[np.append(words, -1)]
+        moved = letter_starts - values["first_letter"]
+        own_words["first_letter"] = own_words["first_letter"] + np.repeat(moved, np.append(np.diff(word_starts), 1))
+        values["first_word"], values["first_letter"] = word_starts, letter_starts
+        cells = np.where(cells < 0, cells, np.searchsorted(used, cells)).astype(np.int32)
+        groups = self.groups[positions]
+        return self._replace(cells=cells, groups=groups, values=values, words=own_words, letters=self.letters[letters])
+
+
+def _runs(starts: NDArray, chosen: NDArray) -> tuple[Offsets, Offsets]:
+    """Where the chosen runs would start if they stood side by side, and the positions that they cover now."""
+    lengths = starts[chosen + 1].astype(np.int64) - starts[chosen]
+    owner, place = spread(lengths)
+    return offsets_of(lengths), starts[chosen][owner] + place
 
 
 def encode(task: Task, stats: TermStats | None = None) -> tuple[Records, TermStats]:

@@ -157,11 +157,11 @@ def test_train_repeats_harmlessly_and_guards_its_model(con, generate, home, tiny
 
 
 def test_training_stops_early_and_keeps_the_best_epoch(home, quick):
-    from erduck.matching.deep.models import open_network
+    from erduck.matching.deep.models import network_of, read_model
 
     model = train_model("m", replace(quick, matcher="emtransformer", epochs=25, max_pairs=60))
     assert len(model.losses) == np.argmin(model.validation_losses) + 3 < 25
-    network = open_network("m").eval()
+    network = network_of("m", read_model("m")).eval()
     assert held_out_loss(network, model.recipe) == pytest.approx(min(model.validation_losses), abs=1e-5)
 
 

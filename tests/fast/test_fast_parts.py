@@ -10,7 +10,8 @@ import torch
 from rapidfuzz.distance import OSA
 
 from erduck.errors import ErduckError
-from erduck.filtering.index import Search, Tokens, build_index, search
+from erduck.filtering.index import Search, Tokens, build_index
+from erduck.filtering.search import search
 from erduck.matching.fast import features
 from erduck.matching.fast.compare import Comparer, F
 from erduck.matching.fast.neighbours import MOST_NEIGHBOURS, Neighbours

@@ -1,26 +1,26 @@
 """A deep matcher fitted to a task: the paper's steps 3 to 7."""
 
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from erduck.arrays import evenly, logit
+from erduck.arrays import evenly
 from erduck.matching.deep.catalogue import DEEP_MATCHERS, STORE, Recipe, find_model
 from erduck.matching.deep.examples import Examples
-from erduck.matching.deep.models import Sources, make_model, open_network
+from erduck.matching.deep.models import Sources, make_model, network_of, read_model
 from erduck.matching.deep.network import Network
-from erduck.matching.deep.scoring import probabilities, ready_to_score
+from erduck.matching.deep.scorer import Scorer
 from erduck.matching.joined import JoinedMatcher
 from erduck.neural.devices import choose_device
 from erduck.options import Options
 from erduck.pairs import Pairs
 from erduck.profiles import Task
-from erduck.runtime import notify, stage
+from erduck.runtime import notify
 from erduck.selection.library import Entry, entries, find_entry
 from erduck.selection.ranking import rank_library
 from erduck.selection.texts import record_tables, record_texts
-from erduck.store import digest
+from erduck.store import Item, digest
 from erduck.tables import Floats
 
 MOST_UNKNOWN_TOKENS = 0.05
@@ -32,24 +32,20 @@ class DeepMatcher(JoinedMatcher):
         self._device = choose_device(options.device)
 
     def logits(self, pairs: Pairs) -> Floats:
-        if not len(pairs.a):
-            return np.empty(0, np.float32)
-        network, candidates = self._ready
-        stage("scoring")
-        chances = probabilities(network, Examples.of(candidates.texts, self._numbered(pairs)), candidates)
-        return logit(chances).astype(np.float32)
+        return self._scorer.logits(pairs) if len(pairs.a) else np.empty(0, np.float32)
 
     @cached_property
-    def _ready(self) -> tuple[Network, Examples]:
-        trains_itself = self.options.matcher in DEEP_MATCHERS
-        network = self._own_network() if trains_itself else open_network(self.options.matcher)
-        candidates = self.examples(network)
+    def _scorer(self) -> Scorer:
+        name = self.options.matcher
+        name, item = self._own_model() if name in DEEP_MATCHERS else (name, read_model(name))
+        scorer = Scorer(partial(network_of, name, item), self.task, self.joined, self.options.device)
+        network, candidates = scorer.ready
         sample = candidates.take(evenly(len(candidates), 200))
         if len(sample) and (share := network.encoder.unknown_share(*sample.read())) > MOST_UNKNOWN_TOKENS:
             notify(f"the encoder cannot read {share:.0%} of this text; train one from a multilingual base_model")
-        return ready_to_score(network, self._device), candidates
+        return scorer
 
-    def _own_network(self) -> Network:
+    def _own_model(self) -> tuple[str, Item]:
         """The model for these settings, trained now unless it is saved and its data is unchanged."""
         # DADER needs pairs to adapt to, and with none it is trained like any other.
         adapts = self.options.matcher == "dader" and len(self.joined.a) > 0
@@ -64,9 +60,9 @@ class DeepMatcher(JoinedMatcher):
             if (saved := find_model(name)) is None or saved.recipe != recipe:
                 notify(f"training the model {name!r}; it is saved, so this happens once")
                 make_model(name, recipe, Sources(taught, self.examples if adapts else None), self._device)
-            network = open_network(name)
+            item = read_model(name)
         notify(f"scoring with the model {name!r} on {self._device.type}")
-        return network
+        return name, item
 
     def _entries(self) -> list[Entry]:
         if self.options.train_on is not None:
@@ -80,7 +76,6 @@ class DeepMatcher(JoinedMatcher):
 
     def examples(self, network: Network) -> Examples:
         """The candidates, as the network reads them."""
-        return Examples.of(network.texts(record_tables(self.task)), self._numbered(self.joined))
-
-    def _numbered(self, pairs: Pairs) -> Pairs:
-        return Pairs(pairs.a, pairs.b + self.task.b_start)
+        return Examples.of(
+            network.texts(record_tables(self.task)), Pairs(self.joined.a, self.joined.b + self.task.b_start)
+        )

@@ -64,10 +64,14 @@ def make_model(name: str, recipe: Recipe, sources: Sources, device: torch.device
     return model
 
 
-def open_network(name: str) -> Network:
+def read_model(name: str) -> Item:
     stage("loading the model")
     if (item := STORE.read(name)) is None:
         raise unknown_matcher(name)
+    return item
+
+
+def network_of(name: str, item: Item) -> Network:
     recipe = read_facts(name, item.facts).recipe
     with STORE.parsing(name), using_torch():
         kind = NETWORKS[recipe.matcher]

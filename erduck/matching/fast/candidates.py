@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.filtering.index import Index, Search, Tokens, build_index, search
+from erduck.filtering.index import Index, Search, Tokens, build_index
+from erduck.filtering.search import search
 from erduck.matching.fast.tokens import Scheme, tokenise
 from erduck.options import Options
 from erduck.pairs import Scored, best_of_each, concatenate, lower_first

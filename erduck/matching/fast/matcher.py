@@ -14,6 +14,7 @@ from erduck.matching.fast.model import (
     Model,
     Pass,
     competing,
+    dissected,
     explanation,
     field_effects,
     field_weights,
@@ -26,7 +27,7 @@ from erduck.matching.fast.model import (
 from erduck.matching.fast.network import Weights, default_weights
 from erduck.matching.fast.pooling import idle_fields
 from erduck.matching.fast.workspace import Workspace, is_a_indexed
-from erduck.matching.protocol import Explanation
+from erduck.matching.protocol import Explanation, Traits
 from erduck.matching.relation import infer_relation
 from erduck.options import Options, Relation
 from erduck.pairs import Pairs, Scored, lower_first
@@ -36,6 +37,7 @@ from erduck.profiles.statistics import TermStats
 from erduck.tables import Flags, Floats
 
 NOT_IDENTIFYING = "matches agree in it no more than other rows do"
+_TAUGHT_FIELDS = 12
 _POSSIBLE = -4.0  # the logit of about the lowest threshold in use
 
 
@@ -115,14 +117,19 @@ class FastMatcher:
         judged, by_field = self._judged(pairs), field_effects(self._model, self._space.comparer, self._positions(pairs))
         return explanation(*by_field, judged.logit, self._in_context.logits(judged))
 
-    def traits(self, pairs: Pairs) -> Floats:
-        """Pair by feature: what the context network has to go on."""
-        judged = self._judged(pairs)
-        ends, own = self._in_context.context.describe(judged)
-        return np.hstack([ends.sum(axis=1), own])
+    def traits(self, pairs: Pairs) -> Traits:
+        judged, compared, by_others = dissected(self._model, self._space.comparer, self._positions(pairs))
+        ends, own = self._in_context.context.describe(self._meaning.added(judged) if self._meaning else judged)
+        chosen = np.argsort(-self._field_weights, kind="stable")[:_TAUGHT_FIELDS]
+        effects = (judged.logit[:, None] - by_others[:, chosen]).clip(-8, 8) / 4
+        shares = (
+            np.broadcast_to(np.sqrt(share), effects.shape) for share in (self._field_weights[chosen], 1 / len(chosen))
+        )
+        fields = np.concatenate([compared[:, chosen] / 255, np.stack([effects, *shares], 2)], 2, dtype=np.float32)
+        return Traits(fields, ends.mean(axis=1, keepdims=True) if self.task.within else ends, own[:, None])
 
     def field_weights(self) -> Floats:
-        return field_weights(self._fields, self._space.sample)
+        return self._field_weights
 
     def _workspace(self, task: Task, stats: TermStats | None = None) -> Workspace:
         options = self._options if task.within else dataclasses.replace(self._options, index="b")
@@ -139,6 +146,10 @@ class FastMatcher:
     def _judged(self, pairs: Pairs) -> Judged:
         judged = judge(self._model, self._space.comparer, self._positions(pairs))
         return self._meaning.added(judged) if self._meaning else judged
+
+    @functools.cached_property
+    def _field_weights(self) -> Floats:
+        return field_weights(self._fields, self._space.sample)
 
     @functools.cached_property
     def _relation(self) -> Relation:

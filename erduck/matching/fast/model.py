@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from erduck.arrays import evenly, sigmoid
-from erduck.execution import map_chunks
+from erduck.execution import map_chunks, results, shares, submit
 from erduck.matching.fast.compare import Comparer, Comparisons
 from erduck.matching.fast.context import HOPELESS, Context, Judged, pool_context
 from erduck.matching.fast.corrections import corrected
 from erduck.matching.fast.features import SIDE, F
 from erduck.matching.fast.near_twins import penalty_of, token_penalties
-from erduck.matching.fast.neighbours import further_pairs
+from erduck.matching.fast.neighbours import WIDENINGS, further_pairs
 from erduck.matching.fast.network import WIDEST_LOGIT, Ensemble, Fitted, Network
 from erduck.matching.fast.patterns import MOST_FIELDS, patterns_of
 from erduck.matching.fast.pooling import PairSample, TaskParameters, pool
@@ -20,11 +21,11 @@ from erduck.matching.fast.screening import screen
 from erduck.matching.fast.workspace import Workspace
 from erduck.matching.protocol import Explanation
 from erduck.pairs import Pairs, pair_keys
-from erduck.runtime import in_chunks, stage
+from erduck.profiles.records import Records
+from erduck.runtime import current, in_chunks, stage
 from erduck.tables import Floats, Ints
 
 PASSES = 3
-_WIDENINGS = 2
 _DOUBTFUL = -4.0
 _CHUNK = 4096
 
@@ -161,23 +162,43 @@ def judge(model: Model, comparer: Comparer, pairs: Pairs, least: float = -np.inf
     """The pairs whose logit by their fields is above `least`."""
 
     def part(start: int, stop: int) -> Judged:
-        some = pairs.take(slice(start, stop))
-        compared = comparer(some)
-        judged = _judged(model, some, *model.network.leaving_out(compared.fields), compared)
+        judged = dissected(model, comparer, pairs.take(slice(start, stop)))[0]
         return judged.take(judged.logit > least)
 
+    if current().is_sharded and len(pairs.a) > comparer.chunk:
+        cuts = shares(len(pairs.a), comparer.chunk)
+        return joined([*results((_judging(model, comparer.left, pairs.take(cut), least) for cut in cuts), len(cuts))])
     return joined(map_chunks(part, len(pairs.a), comparer.chunk))
+
+
+def _judging(model: Model, records: Records, pairs: Pairs, least: float) -> object:
+    """A task on the cluster, which gets only these pairs' records."""
+    positions, places = np.unique(np.stack(pairs), return_inverse=True)
+    own = records.take(positions)
+
+    def work() -> Judged:
+        judged = judge(model, Comparer(own, own), Pairs(*places.reshape(2, -1).astype(np.int32)), least)
+        return judged._replace(a=positions[judged.a], b=positions[judged.b])
+
+    return submit(work)
+
+
+def dissected(model: Model, comparer: Comparer, pairs: Pairs) -> tuple[Judged, NDArray[np.uint8], Floats]:
+    """Also each field's comparison, and the pair's own logit without that field."""
+    compared = comparer(pairs)
+    logits, by_others = model.network.leaving_out(compared.fields)
+    return _judged(model, pairs, logits, by_others, compared), compared.fields, by_others
 
 
 def field_effects(model: Model, comparer: Comparer, pairs: Pairs) -> tuple[Floats, Floats]:
     """Pair by field: the similarity, and how far the pair's own logit would fall without that field."""
 
     def part(start: int, stop: int) -> tuple[Floats, Floats]:
-        fields = comparer(pairs.take(slice(start, stop))).fields
-        logits, by_others = model.network.leaving_out(fields)
+        judged, fields, by_others = dissected(model, comparer, pairs.take(slice(start, stop)))
         spelled = fields[:, :, F.gram_cosine] / 2 + fields[:, :, F.edit_similarity] / 2
         alike = np.maximum(spelled, fields[:, :, F.near_in_size])
-        return np.where(fields[:, :, F.both], alike / 255, np.nan).astype(np.float32), logits[:, None] - by_others
+        similarity = np.where(fields[:, :, F.both], alike / 255, np.nan).astype(np.float32)
+        return similarity, judged.logit[:, None] - by_others
 
     similarity, effect = map(np.concatenate, zip(*in_chunks(part, len(pairs.a), comparer.chunk), strict=True))
     return similarity, effect
@@ -200,7 +221,7 @@ def judge_candidates(model: Model, fields: Pass, space: Workspace) -> Judged:
             judge(model, space.comparer, found.take(rest).pairs, HOPELESS),
         ]
     )
-    for turn in range(_WIDENINGS * space.task.within):
+    for turn in range(WIDENINGS * space.task.within):
         further = further_pairs(len(space.task.cells), judged.pairs, judged.logit, turn)
         judged = joined([judged, judge(model, space.comparer, further)])
     return judged

@@ -12,6 +12,7 @@ from erduck.pairs import Pairs, lower_first, pair_keys, pairs_of
 from erduck.tables import Floats, Ints, Offsets
 
 MOST_NEIGHBOURS = 24
+WIDENINGS = 2
 RANDOM_PARTNERS = 3  # of each record, among the records that a chain of likely pairs joins it to
 
 _LIKELY_LOGIT = -1.0

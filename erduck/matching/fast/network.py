@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from erduck.arrays import affine
 from erduck.compiled import LANES, float32, kernel, multiply_four_rows, subroutine
 from erduck.errors import ErduckError
 from erduck.matching.fast import features
@@ -43,10 +44,10 @@ class Network(NamedTuple):
 
         With `by_level`, features come as bytes, and a member's second feature looks up further ones there.
         """
-        traits = np.maximum(_affine(self.statistics, 2 * statistics - 1), 0)
+        traits = np.maximum(affine(self.statistics, 2 * statistics - 1), 0)
         summary = np.concatenate([traits.sum(axis=0) / max(len(traits), 1), traits.max(axis=0, initial=0)])
         both = np.hstack([traits, np.broadcast_to(summary, (len(traits), len(summary)))])
-        gains, shifts = np.split(_affine(self.adjustments, both), 2, axis=1)
+        gains, shifts = np.split(affine(self.adjustments, both), 2, axis=1)
         member = self.member * (1 + np.tanh(gains))[:, :, None]
         member[:, :, -1] += shifts
         if by_level is None:
@@ -54,7 +55,7 @@ class Network(NamedTuple):
         else:
             member[:, :, : -1 - by_level.shape[2]] /= 255
         head = self.head.copy()
-        head[:, -1] += _affine(self.head_shifts, summary[None])[0]
+        head[:, -1] += affine(self.head_shifts, summary[None])[0]
         return Fitted(member.astype(np.float32), by_level, self.verdict, head, self.output)
 
 
@@ -145,11 +146,6 @@ def save_weights(weights: Weights, path: Path) -> None:
 def _features_id() -> int:
     declared = [(name, value) for name, value in vars(features).items() if name.isupper()]
     return zlib.crc32(repr((FORMAT_VERSION, declared)).encode())
-
-
-def _affine(matrix: Floats, rows: NDArray) -> NDArray:
-    """Without BLAS, whose rounding depends on the number of rows and of threads."""
-    return np.einsum("ri,oi->ro", rows.astype(np.float32), matrix[:, :-1]) + matrix[:, -1]
 
 
 @subroutine
