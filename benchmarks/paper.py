@@ -73,6 +73,8 @@ class Experiment:
             # Only this figure is fair to "own labels", which has trained on the even rows of a.
             odd = replace(self.task, matches=_with_a(self.task.matches, parity=1))
             result[f"{method}_odd_rows"] = odd.link_quality(_with_a(links.pairs, parity=1)).f1
+        if row in QUESTIONS:
+            return result
         plain = pipeline.fit(self.task.a, self.task.b, replace(options, calibrate=False))
         return result | {"plain": self.task.link_quality(pipeline.find_links(*plain, options).pairs).f1}
 
@@ -108,15 +110,12 @@ def _with_a(pairs: Pairs, parity: int) -> Pairs:
 def print_table(results: list[dict]) -> None:
     cells = {(found["row"], found["task"]): found for found in results}
     tasks = [*dict.fromkeys(found["task"] for found in results)]
-    for form in (
-        "{umc:.1f} / {ec:.1f} / {plain:.1f}",
-        "{umc_odd_rows:.1f}",
-        "{train_seconds:.0f} + {score_seconds:.0f}",
-        "{entries}",
-    ):
+    for form in ("{umc:.1f}", "{plain:.1f}", "{umc_odd_rows:.1f}", "{train_seconds:.0f} + {score_seconds:.0f}"):
         print(f"\n| {form} | {' | '.join(tasks)} |\n|{'---|' * (len(tasks) + 1)}")
         for row in ROWS:
-            texts = (form.format(**cells[row, task]) if (row, task) in cells else "" for task in tasks)
+            texts = (
+                form.format_map({"plain": np.nan} | cells[row, task]) if (row, task) in cells else "" for task in tasks
+            )
             print(f"| {row} | {' | '.join(texts)} |")
 
 

@@ -13,8 +13,9 @@ _SIDE = positions(SIDE)
 _DOUBTFUL, _CLEAR = 2.0, 4.0  # the logit of the weakest fifth of the matches
 _ENOUGH_PAIRS = 20
 _LIFT = 1.0  # how far its context may always raise a pair
-# How far left-out families are underrated: unlike tables, tables with no sure match, and there a pair with no conflict.
-_BENEFIT, _BENEFIT_WITH_NO_MATCH, _BENEFIT_WITH_NO_CONFLICT = 1.2, 2.5, 3.5
+# How far left-out families are underrated: a task with doubtful matches (between two tables, and within one), a task
+# with no sure match, and there a pair with no conflict.
+_BENEFITS, _BENEFIT_WITH_NO_MATCH, _BENEFIT_WITH_NO_CONFLICT = (1.2, 0.9), 2.5, 3.5
 
 
 def corrected(context: Context, judged: Judged, ends: Floats, logits: Floats, is_look_up: bool) -> Floats:
@@ -24,7 +25,7 @@ def corrected(context: Context, judged: Judged, ends: Floats, logits: Floats, is
     doubt = float(np.clip((_CLEAR - 8 * context.sides[0, _SIDE.weakest]) / (_CLEAR - _DOUBTFUL), 0, 1))
     logits = _held_back(context, judged, logits, doubt) - judged.penalty
     matches = np.expm1(7 * context.sides[0, _SIDE.matches])
-    benefit = _BENEFIT * doubt**3 * matches / (matches + _ENOUGH_PAIRS) * (not context.within)
+    benefit = _BENEFITS[context.within] * doubt**3 * matches / (matches + _ENOUGH_PAIRS)
     logits += np.float32(benefit) * ~judged.whole[:, [WHOLE.other_marker, WHOLE.extra_marker]].any(axis=1)
     is_unbeaten = ends[:, :, E.is_best].min(axis=1) >= 0
     by_decoys = context.patterns.least_logits(judged.pattern, judged.logit, context.sides[:, _SIDE.matched])

@@ -123,7 +123,8 @@ class FastMatcher:
         chosen = np.argsort(-self._field_weights, kind="stable")[:_TAUGHT_FIELDS]
         effects = (judged.logit[:, None] - by_others[:, chosen]).clip(-8, 8) / 4
         shares = (
-            np.broadcast_to(np.sqrt(share), effects.shape) for share in (self._field_weights[chosen], 1 / len(chosen))
+            np.broadcast_to(np.sqrt(share), effects.shape)
+            for share in (self._field_weights[chosen], 1 / max(len(chosen), 1))
         )
         fields = np.concatenate([compared[:, chosen] / 255, np.stack([effects, *shares], 2)], 2, dtype=np.float32)
         return Traits(fields, ends.mean(axis=1, keepdims=True) if self.task.within else ends, own[:, None])
