@@ -42,9 +42,9 @@ Figures = dict[str, float]
 
 
 class Fitted:
-    def __init__(self, truth: Labelled, weights: Weights, semantic: bool = False) -> None:
+    def __init__(self, truth: Labelled, weights: Weights, options: Options | None = None) -> None:
         self.truth = truth
-        self.matcher = FastMatcher(prepare(truth.a, truth.b, Options()), Options(semantic=semantic), weights)
+        self.matcher = FastMatcher(prepare(truth.a, truth.b, Options()), options or Options(), weights)
         self.task = self.matcher.task
 
     def links(self, threshold: float = Options.threshold) -> Pairs:
@@ -143,7 +143,17 @@ def look_ups(truth: Labelled, weights: Weights) -> Figures:
 def semantic(truth: Labelled, weights: Weights) -> Figures:
     if truth.b is None or truth.a.columns.num_columns > 1:
         return {}
-    return {"F1": Fitted(truth, weights).quality().f1, "semantic": Fitted(truth, weights, semantic=True).quality().f1}
+    return {
+        "F1": Fitted(truth, weights).quality().f1,
+        "semantic": Fitted(truth, weights, Options(semantic=True)).quality().f1,
+    }
+
+
+def best(truth: Labelled, weights: Weights) -> Figures:
+    """MODELS also needs what `python -m training.adapter DATA --leave-out MODELS` writes."""
+    adapter = Path(os.environ["ERDUCK_WEIGHTS"]).with_suffix(".safetensors")
+    with mock.patch("erduck.matching.deep.adapter.SHIPPED", adapter):
+        return {name: Fitted(truth, weights, Options(matcher=name)).quality().f1 for name in ("fast", "best")}
 
 
 def scores(truth: Labelled, weights: Weights) -> list[calibration.Matches]:
@@ -158,7 +168,7 @@ def uncorrected(truth: Labelled, weights: Weights) -> Figures:
         return {"F1 of the networks alone": Fitted(truth, weights).quality(Options.threshold).f1}
 
 
-_MEASURES = whole, uncorrected, reshaped, few_queries, buried, look_ups, semantic, scores
+_MEASURES = whole, uncorrected, reshaped, few_queries, buried, look_ups, semantic, best, scores
 MEASURES = {measure.__name__: measure for measure in _MEASURES}
 
 
@@ -202,11 +212,13 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("models", type=Path)
     parser.add_argument("--measures", nargs="+", choices=MEASURES, default=[*MEASURES])
+    parser.add_argument("--tasks", nargs="+")
     parser.add_argument("--sealed", action="store_true", help="also the sealed families, which are for milestones only")
     parser.add_argument("--rivals", type=Path, help="a CSV file of other tools' results (task, f1)")
     parser.add_argument("--plot", type=Path, help="write the calibration plot to this SVG file")
     given = parser.parse_args()
     folders = [folder for folder in task_folders(given.data) if given.sealed or family_of(folder) not in SEALED]
+    folders = [folder for folder in folders if folder.name in (given.tasks or [folder.name])]
     rivals = best_rivals(given.rivals)
     for name in given.measures:
         with multiprocessing.Pool() as pool:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 Relation = Literal["one_to_one", "many_to_one", "one_to_many", "many_to_many"]
 Kind = Literal["text", "code", "quantity", "date", "position", "aliases"]
 
+FAST_MATCHERS = ("fast", "best")
 RULES = ("agree", "near", "once_per", "identify")
 MOST_COLUMNS = 2_000  # of evidence, per table
 
@@ -44,10 +45,11 @@ class Options:
         None, "The most that an entity's values may differ: `{'born': 365}`. In days, metres or the column's unit.", 0
     )
     matcher: str = option(
-        "fast", "`fast`, `emtransformer`, `ditto`, `gnem`, `zeroer`, `dader`, `unicorn`, or a model from `er_train`."
+        "fast",
+        "`fast`, `best`, `emtransformer`, `ditto`, `gnem`, `zeroer`, `dader`, `unicorn`, or a model from `er_train`.",
     )
     calibrate: bool = option(
-        True, "For any matcher but `fast`: fit its scores to the task. `false` is the paper's way."
+        True, "For any matcher but `fast` and `best`: fit its scores to the task. `false` is the paper's way."
     )
     semantic: bool = option(False, "Add SBERT neighbours and SBERT cosine to the fast matcher.")
     # None leaves a join setting to the matcher: the paper's default, or the fast matcher's own.
@@ -66,7 +68,9 @@ class Options:
     train_on: str | None = option(None, "The library entry to train on; by default the first that `er_select` ranks.")
     base_model: str | None = option(None, "The encoder that a deep matcher starts from: a hub name or a local folder.")
     epochs: int = option(25, "Most passes over the training pairs; training may stop earlier.", 1, 1000)
-    max_pairs: int | None = option(None, "Most training pairs.", 1, 2**31 - 1)
+    max_pairs: int | None = option(
+        None, "Most training pairs; for `best`, most pairs that its transformer reads.", 1, 2**31 - 1
+    )
     max_length: int | None = option(None, "Most tokens of a pair that a deep matcher reads.", 8, 8192)
     adaptation: Literal["mmd", "invgan_kd"] = option("mmd", "How `dader` adapts to the tables at hand.")
     device: Literal["auto", "cpu", "cuda", "mps"] = option("auto", "Where a deep matcher or SBERT runs.")

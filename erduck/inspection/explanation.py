@@ -10,7 +10,7 @@ from erduck.errors import ErduckError
 from erduck.indexes.lookup import LookUp
 from erduck.inspection.values import field_values
 from erduck.matching.protocol import Explanation, Matcher
-from erduck.options import Options
+from erduck.options import FAST_MATCHERS, Options
 from erduck.pairs import Labels, Pairs, pair_keys, pairs_of
 from erduck.pipeline import fit
 from erduck.pipeline.labels import labelled_as
@@ -51,7 +51,7 @@ class ColumnUse(NamedTuple):
 
 
 def explain(a: Table, b: Table | None, pairs: Pairs, options: Options, labels: Labels | None = None) -> Terms:
-    if options.matcher != "fast":
+    if options.matcher not in FAST_MATCHERS:
         raise ErduckError(
             f"Only the fast matcher's scores can be split by column; '{options.matcher}' judges a pair as a whole. "
             "Leave matcher := out."

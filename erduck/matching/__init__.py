@@ -2,18 +2,30 @@
 
 from erduck.matching.joined import JoinedMatcher
 from erduck.matching.protocol import Matcher
-from erduck.options import Options
+from erduck.options import FAST_MATCHERS, Options
 from erduck.profiles import Task
 from erduck.runtime import notify
 
 
 def open_matcher(task: Task, options: Options) -> Matcher:
     """The matcher that the options name, fitted to the task. Only its own modules are imported."""
-    if options.matcher == "fast":
+    if options.matcher == "best":
+        from erduck.neural import require_extra
+
+        require_extra("safetensors", "transformers.modeling_utils", "erduck.matching.fast.verdicts")
+    if options.matcher in FAST_MATCHERS:
         from erduck.matching.fast.matcher import FastMatcher
 
-        if unused := [f"{name} :=" for name in ("prep", "multiset") if getattr(options, name) is not None]:
-            notify(f"the fast matcher has its own tokens, and ignores {' and '.join(unused)}")
+        idle = (
+            "prep",
+            "multiset",
+            "train_on",
+            "base_model",
+            "max_length",
+            *["max_pairs"] * (options.matcher == "fast"),
+        )
+        if unused := [f"{name} :=" for name in idle if getattr(options, name) is not None]:
+            notify(f"matcher := '{options.matcher}' ignores {' and '.join(unused)}")
         return FastMatcher(task, options)
     if options.matcher == "zeroer":
         from erduck.matching.zeroer import ZeroER

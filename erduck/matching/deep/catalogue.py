@@ -4,14 +4,14 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from erduck.errors import ErduckError
-from erduck.options import Options
+from erduck.options import FAST_MATCHERS, Options
 from erduck.selection.library import Entry
 from erduck.selection.ranking import join_settings
 from erduck.store import Store
 
 STORE = Store("models", "model", "er_model_drop")
 DEEP_MATCHERS = ("emtransformer", "ditto", "gnem", "dader", "unicorn")
-MATCHERS = ("fast", "zeroer", *DEEP_MATCHERS)
+MATCHERS = (*FAST_MATCHERS, "zeroer", *DEEP_MATCHERS)
 
 BASE_MODEL = "cross-encoder/ms-marco-TinyBERT-L2-v2"
 MAX_PAIRS = 5000

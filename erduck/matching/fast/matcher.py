@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -63,18 +64,27 @@ class FastMatcher:
         else:
             self.task, self._space, self._fields = self._fit(task, weights)
             self._model = Model.of(self._fields, self._space.sample)
-        judged, self._meaning = judge_candidates(self._model, self._fields, self._space), None
+        judged = judge_candidates(self._model, self._fields, self._space)
+        self._additions: list[Callable[[Judged], Judged]] = []  # to pairs' own logits
         if options.semantic:
             from erduck.matching.fast.meaning import Meaning
 
-            self._meaning = Meaning(self._space, self._model, judged, options)
-            judged = self._meaning.added(self._meaning.candidates)
+            meaning = Meaning(self._space, self._model, judged, options)
+            self._additions.append(meaning.added)
+            judged = meaning.added(meaning.candidates)
+        judged = judged.take(judged.a != judged.b) if task.within else judged
         if fitted:
             context = fitted[1].context.over(task.copies, competing(judged))[0]
             self._in_context = InContext.of(weights.context, context)._replace(correction=fitted[1].correction)
         else:
             self._in_context = InContext.of(weights.context, fit_context(self._space, judged))
-        judged = judged.take(judged.a != judged.b) if task.within else judged
+        if options.matcher == "best":
+            from erduck.matching.fast.verdicts import Verdicts
+
+            verdicts = Verdicts(self._space.task, judged, self._in_context.logits(judged), options)
+            self._additions.append(verdicts.added)
+            judged = verdicts.added(judged)
+            self._in_context = InContext.of(weights.context, fit_context(self._space, judged))
         logits = self._in_context.logits(judged)
         kept = _is_worth_keeping(len(self.task.cells), judged.pairs, logits)
         self._candidates = Scored(*self._numbers(judged.pairs.take(kept)), sigmoid(logits[kept]))
@@ -119,7 +129,7 @@ class FastMatcher:
 
     def traits(self, pairs: Pairs) -> Traits:
         judged, compared, by_others = dissected(self._model, self._space.comparer, self._positions(pairs))
-        ends, own = self._in_context.context.describe(self._meaning.added(judged) if self._meaning else judged)
+        ends, own = self._in_context.context.describe(self._with_additions(judged))
         chosen = np.argsort(-self._field_weights, kind="stable")[:_TAUGHT_FIELDS]
         effects = (judged.logit[:, None] - by_others[:, chosen]).clip(-8, 8) / 4
         shares = (
@@ -145,8 +155,12 @@ class FastMatcher:
         return Pairs(second, first) if self._is_swapped else Pairs(first, second)
 
     def _judged(self, pairs: Pairs) -> Judged:
-        judged = judge(self._model, self._space.comparer, self._positions(pairs))
-        return self._meaning.added(judged) if self._meaning else judged
+        return self._with_additions(judge(self._model, self._space.comparer, self._positions(pairs)))
+
+    def _with_additions(self, judged: Judged) -> Judged:
+        for added in self._additions:
+            judged = added(judged)
+        return judged
 
     @functools.cached_property
     def _field_weights(self) -> Floats:
