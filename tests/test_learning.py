@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from erduck.generators import link_task
+from erduck.generators import dedupe_task, link_task
 from erduck.inspection.review import review
 from erduck.options import Options
 from erduck.pairs import Labels, Pairs, Scored
@@ -83,3 +83,29 @@ def test_a_taught_score_is_the_same_alone_as_among_the_candidates(job):
     assert len(changed) > 100
     for position in changed[:: len(changed) // 10]:
         assert taught.score(found.take([position]).pairs).tolist() == [found.score[position]]
+
+
+def test_answers_teach_that_a_column_tells_things_apart():
+    """Half of the likely pairs differ in their owner, which the matcher takes for noise and the user does not."""
+    a, b, matches = link_task("companies", 600, seed=3, noise=0.5)
+    rng = np.random.default_rng(0)
+    owners = [rng.choice(["north", "south", "east", "west"], 600) for _ in "ab"]
+    owners[1][matches.b[::2]] = owners[0][matches.a[::2]]
+    tables = (Table("t", rows.append_column("desk", [own])) for rows, own in zip((a, b), owners, strict=True))
+    task, matcher = fit(*tables, OPTIONS)
+    partner, is_same = np.full(600, -1), owners[0][matches.a] == owners[1][matches.b]
+    partner[matches.a[is_same]] = matches.b[is_same]
+    taught = teach(task, matcher, partner, matches.take(slice(60)))[0]
+    assert error(task, taught, partner) < error(task, matcher, partner) / 2
+
+
+def test_new_matches_widen_the_search_within_one_table():
+    table, clusters = dedupe_task("organisations", 600, seed=1, duplicate_share=0.95, largest=80, noise=2)
+    task, matcher = fit(Table("t", table), None, Options())
+    timid = Timid(matcher)
+    timid.candidates = lambda: Timid(matcher).candidates().take(slice(None, None, 4))
+    asked = review(task, timid, Options(), 40).pairs
+    labels = record_labels(task, Labels(*asked, clusters[asked.a] == clusters[asked.b]))
+    found = TaughtMatcher(task, timid, Options(), labels).candidates()
+    assert len(found.a) > 1.5 * len(timid.candidates().a)
+    assert len(set(zip(*found.pairs, strict=True))) == len(found.a) and (found.a < found.b).all()

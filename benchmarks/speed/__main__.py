@@ -4,12 +4,12 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import cluster, functions, growth, indexes, knn, memory, people, startup, tasks, texts
+from benchmarks.speed import cluster, functions, growth, indexes, knn, memory, people, review, startup, tasks, texts
 from benchmarks.speed.measure import Bench, run, shell
 
 BENCHMARKS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (people, texts, tasks, knn, startup, growth, functions, indexes, memory, cluster)
+    for module in (people, texts, tasks, knn, startup, growth, functions, review, indexes, memory, cluster)
 }
 
 

@@ -126,16 +126,16 @@ def test_link_trains_once_and_again_when_the_entry_or_settings_change(con, gener
     assert link(epochs=2)[1] and len(saved_models()) == 2
 
 
-@pytest.mark.parametrize(("matcher", "taught_by"), [("gnem", 1), ("dader", 1), ("unicorn", 8)])
-def test_link_chooses_what_to_train_on(con, generate, home, tiny, monkeypatch, matcher, taught_by):
+@pytest.mark.parametrize("matcher", ["gnem", "dader"])
+def test_link_trains_on_the_whole_library(con, generate, home, tiny, monkeypatch, matcher):
     monkeypatch.setattr("erduck.selection.library.BUILT_IN_PARTS", [(0.5, 1.0)])
     monkeypatch.setattr("erduck.selection.library.BUILT_IN_ROWS", 10)
     generate("t", rows=30)
     con.execute("CALL er_library_add('ours', 't_a', 't_b', 't_truth')")
-    settings = f"matcher := '{matcher}', model := '{tiny}', base_model := '{tiny}', epochs := 1, max_pairs := 100"
+    settings = f"matcher := '{matcher}', base_model := '{tiny}', epochs := 1, max_pairs := 100"
     con.execute(f"FROM er_link('t_a', 't_b', {settings})").fetchall()
     [model] = saved_models()
-    assert "ours" in model.recipe.train_on and len(model.recipe.train_on) == taught_by
+    assert "ours" in model.recipe.train_on and len(model.recipe.train_on) == 8
 
 
 def test_train_repeats_harmlessly_and_guards_its_model(con, generate, home, tiny):

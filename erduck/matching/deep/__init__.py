@@ -32,7 +32,7 @@ def open_deep(task: Task, options: Options) -> "JoinedMatcher":
         model.recipe.matcher == options.matcher for model in saved_models()
     ):
         notify(
-            f"the first call of {options.matcher} downloads small models and trains one, in a minute or two on a CPU"
+            f"the first call of {options.matcher} downloads a small model and trains one, in a minute or two on a CPU"
         )
     _require_extra()
     from erduck.matching.deep.matcher import DeepMatcher

@@ -1,4 +1,4 @@
-"""A deep matcher fitted to a task: the paper's steps 3 to 7."""
+"""A deep matcher fitted to a task: the paper's steps 6 and 7."""
 
 from dataclasses import asdict
 from functools import cached_property, partial
@@ -17,8 +17,7 @@ from erduck.options import Options
 from erduck.pairs import Pairs
 from erduck.profiles import Task
 from erduck.runtime import notify
-from erduck.selection.library import Entry, entries, find_entry
-from erduck.selection.ranking import rank_library
+from erduck.selection.library import entries, find_entry
 from erduck.selection.texts import record_tables, record_texts
 from erduck.store import Item, digest
 from erduck.tables import Floats
@@ -49,7 +48,7 @@ class DeepMatcher(JoinedMatcher):
         """The model for these settings, trained now unless it is saved and its data is unchanged."""
         # DADER needs pairs to adapt to, and with none it is trained like any other.
         adapts = self.options.matcher == "dader" and len(self.joined.a) > 0
-        taught = self._entries()
+        taught = entries() if self.options.train_on is None else [find_entry(self.options.train_on)]
         recipe = Recipe.of(self.options, taught, [self._fingerprint()] if adapts else [])
         label = taught[0].name if len(taught) == 1 else "library"
         # New data replaces a model under the same name, so that a nightly job does not fill the disk.
@@ -63,13 +62,6 @@ class DeepMatcher(JoinedMatcher):
             item = read_model(name)
         notify(f"scoring with the model {name!r} on {self._device.type}")
         return name, item
-
-    def _entries(self) -> list[Entry]:
-        if self.options.train_on is not None:
-            return [find_entry(self.options.train_on)]
-        if self.options.matcher == "unicorn":
-            return entries()
-        return [ranked.entry for ranked in rank_library(self.task, self.options)[:1]] or entries()
 
     def _fingerprint(self) -> str:
         return digest(record_texts(self.task).to_pylist())
