@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from erduck.matching.protocol import Matcher
-from erduck.options import Options
+from erduck.options import FAST_MATCHERS, Options
 from erduck.profiles import Task
 from erduck.runtime import current
 from erduck.tables import Table
@@ -34,7 +34,7 @@ def keep_fit(fit: Fit) -> None:
         sum(len(t) * t.num_columns for t in columns) <= _MOST_CELLS and sum(t.nbytes for t in columns) <= _MOST_BYTES
     )
     # The other matchers also depend on the library and on saved models.
-    if is_small and fit.options.matcher == "fast" and not fit.options.semantic:
+    if is_small and fit.options.matcher in FAST_MATCHERS and not fit.options.semantic:
         current().kept["fit"] = fit._replace(options=_fitting(fit.options))
 
 

@@ -6,7 +6,7 @@ from erduck.filtering import knn_join
 from erduck.matching import open_matcher
 from erduck.matching.fast.network import default_weights
 from erduck.matching.protocol import Matcher
-from erduck.options import Options
+from erduck.options import FAST_MATCHERS, Options
 from erduck.pairs import Labels, Pairs, Scored
 from erduck.pipeline.doubt import warn_if_doubtful
 from erduck.pipeline.entities import entity_method, find_entities
@@ -34,7 +34,7 @@ def fit(
 
     With `may_reuse`, the connection's last fit serves if it was of the same rows and options.
     """
-    tables, weights = [a] if b is None else [a, b], default_weights() if options.matcher == "fast" else None
+    tables, weights = [a] if b is None else [a, b], default_weights() if options.matcher in FAST_MATCHERS else None
     if options.cluster is not None:
         use_cluster(options.cluster, sum(table.columns.nbytes for table in tables))
     found = kept_fit(tables, options, weights) if may_reuse else None

@@ -57,7 +57,8 @@ class TaughtMatcher:
             added[known.open] = self._moved_by(known.of_open)
             self._found = found._replace(score=_shifted(found.score, added))
             for turn in range(self._widenings * bool(added.any())):
-                further = further_pairs(self.task.a_count, self._found.pairs, logit(self._found.score), turn)
+                odds = logit(self._found.score).astype(np.float32)
+                further = further_pairs(self.task.a_count, self._found.pairs, odds, turn)
                 self._found = concatenate(self._found, Scored(*further, self.score(further)))
         return self._found
 

@@ -33,7 +33,8 @@ def adapted() -> EMTransformer:
 
 def save_adapter(network: EMTransformer, path: Path) -> None:
     """The change to each large matrix is kept as its best product of two thin ones."""
-    changes, before = {}, unadapted().state_dict()
+    changes: dict[str, torch.Tensor] = {}
+    before = unadapted().state_dict()
     for name, weight in _trained_weights(network):
         change = weight.detach().cpu() - before[name]
         if change.ndim == 2 and min(change.shape) > 2 * _RANK:
