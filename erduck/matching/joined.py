@@ -25,7 +25,7 @@ def join_candidates(task: Task, options: Options) -> Pairs:
     return unordered(found.pairs) if task.within else found.pairs
 
 
-def mutually_best(pairs: Pairs, scores: np.ndarray) -> Flags:
+def _mutually_best(pairs: Pairs, scores: np.ndarray) -> Flags:
     return best_edges(pairs.a, pairs.b, scores) & best_edges(pairs.b, pairs.a, scores)
 
 
@@ -56,7 +56,7 @@ class JoinedMatcher(ABC):
     def _inferred(self) -> Relation:
         """These matchers also pass look-alikes, so a second match counts only if it is as sure as a typical first."""
         likely = self._scored.take(self._scored.score >= 0.5)
-        firsts = likely.score[mutually_best(likely.pairs, likely.score)]
+        firsts = likely.score[_mutually_best(likely.pairs, likely.score)]
         sure = likely.take(likely.score >= np.median(firsts)) if len(firsts) else likely
         return infer_relation(self.task, sure, [Sign(score=0.6, share=0.1)])
 

@@ -6,7 +6,6 @@ from scipy.stats import spearmanr
 from erduck.arrays import text_array
 from erduck.generators import dedupe_task
 from erduck.matching.zeroer import ZeroER, features, mixture
-from erduck.pairs import Pairs
 
 
 def measured(measure, x, y, **settings):
@@ -32,14 +31,12 @@ def test_regularisation_raises_the_overlap_by_a_tenth():
     assert overlap(0.06 + extra, 0.1 + extra) - overlap(0.06, 0.1) == pytest.approx(0.1, abs=1e-4)
 
 
-def test_em_finds_the_classes_and_transitivity_halves_rival_matches():
+def test_em_finds_the_classes():
     random = np.random.default_rng(0)
     is_match = np.arange(1000) < 200
     rows = np.where(is_match[:, None], 0.9, 0.1) + random.normal(0, 0.05, (1000, 12))
-    fitted = mixture.fit_mixture(rows, np.arange(12) // 2, None)
+    fitted = mixture.fit_mixture(rows, np.arange(12) // 2)
     assert np.array_equal(fitted.log_odds(rows) > 0, is_match) and fitted.prior == pytest.approx(0.2, abs=0.02)
-    rivals = Pairs(np.arange(1000, dtype=np.int32) // 2, np.arange(1000, dtype=np.int32))
-    assert mixture.fit_mixture(rows, np.arange(12) // 2, rivals).prior == pytest.approx(0.1, abs=0.02)
 
 
 def test_links_and_deduplicates(con, generate):
@@ -72,7 +69,7 @@ def test_classes_do_not_follow_missing_values():
     is_match = np.arange(2000) < 400
     rows = np.where(is_match[:, None], 0.7, 0.3) + random.normal(0, 0.1, (2000, 8))
     rows[random.random(2000) < 0.6, 2:] = np.nan
-    fitted = mixture.fit_mixture(rows, np.arange(8) // 2, None)
+    fitted = mixture.fit_mixture(rows, np.arange(8) // 2)
     assert ((fitted.log_odds(rows) > 0) == is_match).mean() > 0.9
 
 

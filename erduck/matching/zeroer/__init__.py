@@ -26,10 +26,7 @@ class ZeroER(JoinedMatcher):
         sample = evenly(len(self.joined.a), MOST_FITTED_CELLS // width)
         a, b = self.joined.a[sample], self.joined.b[sample]
         rows = in_chunks(lambda start, stop: self._features(Pairs(a[start:stop], b[start:stop])), len(a), CHUNK_PAIRS)
-        duplicate_free = not task.within and options.relation in ("auto", "one_to_one")
-        self._mixture = fit_mixture(
-            np.concatenate(rows), self._features.fields, Pairs(a, b) if duplicate_free else None
-        )
+        self._mixture = fit_mixture(np.concatenate(rows), self._features.fields)
 
     def logits(self, pairs: Pairs) -> Floats:
         def chunk(start: int, stop: int) -> np.ndarray:

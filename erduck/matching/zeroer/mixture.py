@@ -8,8 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from erduck.arrays import sigmoid
-from erduck.matching.joined import mutually_best
-from erduck.pairs import Pairs
 from erduck.runtime import checkpoint
 
 LEAST_PAIRS = 30
@@ -42,8 +40,8 @@ class Mixture(NamedTuple):
         return ratio + np.log(self.prior / (1 - self.prior))
 
 
-def fit_mixture(features: np.ndarray, fields: np.ndarray, rivals: Pairs | None) -> Mixture | None:
-    """Fit by EM, or None if the pairs cannot show two classes. With `rivals`, a record has at most one match."""
+def fit_mixture(features: np.ndarray, fields: np.ndarray) -> Mixture | None:
+    """Fit by EM, or None if the pairs cannot show two classes."""
     if len(features) < LEAST_PAIRS:
         return None
     present = ~np.isnan(features)
@@ -59,10 +57,7 @@ def fit_mixture(features: np.ndarray, fields: np.ndarray, rivals: Pairs | None) 
         if not 0.5 < belief.sum() < len(belief) - 0.5:
             break
         mixture = Mixture(blocks, belief.mean(), *_maximise(features, belief, blocks, correlations))
-        log_odds = mixture.log_odds(features)
-        before, belief = belief, sigmoid(log_odds)
-        if rivals is not None:  # transitivity: of two matches that share a record, the weaker is false
-            belief[(belief > 0.5) & ~mutually_best(rivals, log_odds)] = 0
+        before, belief = belief, sigmoid(mixture.log_odds(features))
         if np.abs(belief - before).max() < TOLERANCE:
             break
     return mixture
