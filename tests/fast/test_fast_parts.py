@@ -16,6 +16,7 @@ from erduck.matching.fast import features
 from erduck.matching.fast.compare import Comparer, F
 from erduck.matching.fast.neighbours import MOST_NEIGHBOURS, Neighbours
 from erduck.matching.fast.network import SHIPPED, default_weights, load_weights
+from erduck.matching.fast.patterns import stratified
 from erduck.options import Options
 from erduck.pairs import Pairs
 from erduck.profiles import prepare
@@ -46,6 +47,19 @@ def test_edit_similarity_agrees_with_rapidfuzz():
     assert compared(pairs)["edit_similarity"] == pytest.approx(
         [OSA.normalized_similarity(*pair) for pair in pairs], abs=0.005
     )
+
+
+def test_a_rare_short_word_is_a_slip_of_a_common_one_but_a_usual_word_is_an_alternative():
+    others = [(f"{number} Cove Bay", f"{number} Cove {'Way' if number % 5 else 'Bay'}") for number in range(150)]
+    found = compared([("Sandy Bay", "Sandy Bya"), ("Sandy Bay", "Sandy Way"), ("Pier A", "Pier K"), *others])
+    assert list((found["one_word"] + found["one_marker"])[:3]) == [0, 1, 1]
+
+
+def test_a_stratified_sample_keeps_rare_patterns_whole_and_stands_for_all_pairs():
+    patterns = np.random.default_rng(0).permutation(np.repeat(np.arange(3, dtype=np.uint16), [200_000, 3_000, 30]))
+    chosen, stands_for = stratified(patterns, 1_000)
+    assert len(chosen) < 1_200 and np.count_nonzero(patterns[chosen] == 2) == 30
+    assert np.bincount(patterns[chosen], stands_for) == pytest.approx([200_000, 3_000, 30], rel=0.3)
 
 
 @pytest.mark.parametrize(

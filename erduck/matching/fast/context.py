@@ -12,7 +12,16 @@ from erduck.matching.fast.features import END, PAIR, SIDE
 from erduck.matching.fast.missing_words import WordHabits
 from erduck.matching.fast.neighbours import MOST_NEIGHBOURS, Neighbours
 from erduck.matching.fast.network import WIDEST_LOGIT
-from erduck.matching.fast.patterns import MOST_FIELDS, ONE_TOKEN, OTHER, POOLED, SLOTS, Patterns, differences_of
+from erduck.matching.fast.patterns import (
+    MOST_FIELDS,
+    ONE_TOKEN,
+    OTHER,
+    POOLED,
+    SLOTS,
+    Patterns,
+    differences_of,
+    stratified,
+)
 from erduck.pairs import Pairs
 from erduck.profiles.records import Records
 from erduck.tables import Floats, Ints, Offsets
@@ -119,8 +128,8 @@ def pool_context(records: Records, copies: Ints, sides: list[slice], judged: Jud
     likely, places = sigmoid(pooled.logit), _logit_bins(pooled.logit)
     context, by_record = Context.none(within).over(copies, judged)
     context = context._replace(words=WordHabits.of(records, pooled.pairs, pooled.unshared, likely))
-    curves, (ends, described) = context.curves, context.describe(pooled)
-    overlap, differences = described[:, P.neighbour_overlap], differences_of(pooled.pattern)
+    curves, overlap = context.curves, context.describe(pooled)[1][:, P.neighbour_overlap]
+    differences = differences_of(pooled.pattern)
     density = _histogram(places) * len(judged.a) / max(len(places), 1) / (min(sizes) + 1)
     curves[:, _CURVE.transitivity] = _blurred(places, overlap) / (_blurred(places) + 2)
     curves[:, _CURVE.pairs_above] = np.log(_above(density) + 0.003) / 4
@@ -141,11 +150,14 @@ def pool_context(records: Records, copies: Ints, sides: list[slice], judged: Jud
             "weakest": np.quantile(pooled.logit[likely > 0.5], 0.2) / 8 if (likely > 0.5).any() else 0,
         }
         context.sides[end] = np.clip([figures[name] for name in SIDE], 0, 1)
-    _pool_patterns(context, pooled, ends, described)
+    _pool_patterns(context, judged)
     return context
 
 
-def _pool_patterns(context: Context, pooled: Judged, ends: Floats, own: Floats) -> None:
+def _pool_patterns(context: Context, judged: Judged) -> None:
+    chosen, stands_for = stratified(judged.pattern, _POOLED)
+    pooled = judged.take(chosen)
+    ends, own = context.describe(pooled)
     competitors = 4 * ends[:, :, E.competitor]
     beaten = sigmoid(competitors) * sigmoid(2 * (competitors - pooled.logit[:, None] - _BEATEN_BY))
     figures = {
@@ -155,7 +167,7 @@ def _pool_patterns(context: Context, pooled: Judged, ends: Floats, own: Floats) 
         "beaten_a": beaten.mean(axis=1) if context.within else beaten[:, 0],
         "beaten_b": beaten.mean(axis=1) if context.within else beaten[:, 1],
     }
-    context.patterns.learn(pooled.pattern, pooled.logit, figures, [*context.sides[:, SIDE.index("matched")]])
+    context.patterns.learn(pooled.pattern, pooled.logit, stands_for, figures, context.sides[:, SIDE.index("matched")])
 
 
 _RECORD = positions(

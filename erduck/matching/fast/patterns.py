@@ -24,6 +24,7 @@ POOLED = positions(
 _NEAR_LEVEL = LEVELS - 4
 _SPARE_DECOYS, _LEAST_FALSE, _MOST_FALSE = 1.5, 0.02, 0.35
 _USUAL_SPREAD = 3.0  # a pair that is further below its pattern's mean logit is not like the others
+_PER_PATTERN = 50  # pairs that are sampled of each, where it has so many
 _PLAUSIBLE = -6.0  # the logit from which a pair counts in its pattern
 
 
@@ -50,10 +51,17 @@ class Patterns(NamedTuple):
         least = -logit(false.clip(_LEAST_FALSE, _MOST_FALSE)).astype(np.float32)
         return np.where((false < _MOST_FALSE) & (logits > usual), least, -np.inf)
 
-    def learn(self, patterns: NDArray[np.uint16], logits: Floats, figures: dict[str, Floats], matched: list) -> None:
+    def learn(
+        self,
+        patterns: NDArray[np.uint16],
+        logits: Floats,
+        stands_for: Floats,
+        figures: dict[str, Floats],
+        matched: Floats,
+    ) -> None:
         """`figures` are by pair. `matched` is each table's share of records with a match: as many decoys are beaten."""
-        slots, weights, likely = patterns % SLOTS, sigmoid(logits - _PLAUSIBLE), sigmoid(logits)
-        counts, matches = np.bincount(slots, weights, SLOTS), likely.sum() + 2
+        slots, weights, likely = patterns % SLOTS, stands_for * sigmoid(logits - _PLAUSIBLE), sigmoid(logits)
+        counts, matches = np.bincount(slots, weights, SLOTS), (stands_for * likely).sum() + 2
         usual = {"likely": 0.3, "beaten_a": matched[0], "beaten_b": matched[1]}
         for name, figure in (figures | {"likely": likely}).items():
             sums = np.bincount(slots, weights * figure, SLOTS) + usual.get(name, 0)
@@ -65,7 +73,17 @@ class Patterns(NamedTuple):
                 (self.pooled[:, POOLED.beaten_a + end] + 0.01) / (share + 0.01)
             )
         for field, differences in enumerate(differences_of(patterns).T):
-            self.rarities[field, NEAR:] = -np.log((np.bincount(differences, likely, 4)[NEAR:] + 0.5) / matches)
+            differing = np.bincount(differences, stands_for * likely, 4)
+            self.rarities[field, NEAR:] = -np.log((differing[NEAR:] + 0.5) / matches)
+
+
+def stratified(patterns: NDArray[np.uint16], size: int) -> tuple[NDArray, Floats]:
+    """About `size` pairs and more of each rare pattern, with the number of pairs that each one stands for."""
+    slots = patterns % SLOTS
+    shares = np.maximum(_PER_PATTERN / (np.bincount(slots, minlength=SLOTS) + 1e-9), size / max(len(slots), 1))
+    draws = np.arange(len(slots), dtype=np.uint32) * np.uint32(0x9E3779B1)  # spread evenly by the golden ratio
+    chosen = np.flatnonzero(draws <= (np.minimum(shares, 1) * 0xFFFFFFFF).astype(np.uint32)[slots])
+    return chosen, 1 / np.minimum(shares, 1).astype(np.float32)[slots[chosen]]
 
 
 def patterns_of(fields: NDArray[np.uint8], leading: Ints) -> NDArray[np.uint16]:

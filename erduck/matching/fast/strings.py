@@ -12,6 +12,7 @@ from erduck.tables import Flags
 INITIAL = 0.7  # the likeness of a word and its first letter
 _LONGEST_NICKNAME = 6  # letters; a longer one with another ending is as often a name of its own
 _CONVERSION_ERROR = 0.015  # 12 oz is sold as 340 g
+_RARER_SLIP = 100  # a short word that is so many times rarer than a like one is a slip of it, and no alternative
 LONGEST_EDITED = 63  # letters; one machine word holds a column of the distance table
 
 
@@ -62,12 +63,13 @@ def word_likeness(left: Records, one: int, right: Records, other: int, names: Fl
         elif y_length < x_length and not y.alphabet & ~x.alphabet:
             likeness = _abbreviation(right.letters, y.first_letter, y_length, left.letters, x.first_letter, x_length)
     allowed = (longer + (longer > 3)) // 4 if plain else int(longer >= 6 and (x.shape == NUMBER) == (y.shape == NUMBER))
+    if plain and not are_names and max(x.count, y.count) >= _RARER_SLIP * max(min(x.count, y.count), 1):
+        allowed = max(allowed, 1)
     if abs(x_length - y_length) <= allowed and bit_count(x.alphabet ^ y.alphabet) <= 2 * allowed and 0 < allowed < 16:
         edits = edit_distance(left.letters, x.first_letter, x_length, right.letters, y.first_letter, y_length, places)
         if edits <= allowed:
-            likeness = max(
-                likeness, (1 - edits / longer) * (0.55 if are_names else 1.0 if plain else 0.65)
-            )  # Joan, John
+            trust = 0.55 if are_names else 1.0 if plain else 0.65  # Joan is not John
+            likeness = max(likeness, (1 - edits / longer) * trust)
     return likeness
 
 
