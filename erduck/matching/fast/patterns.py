@@ -83,7 +83,7 @@ def stratified(patterns: NDArray[np.uint16], size: int) -> tuple[NDArray, Floats
     shares = np.maximum(_PER_PATTERN / (np.bincount(slots, minlength=SLOTS) + 1e-9), size / max(len(slots), 1))
     draws = np.arange(len(slots), dtype=np.uint32) * np.uint32(0x9E3779B1)  # spread evenly by the golden ratio
     chosen = np.flatnonzero(draws <= (np.minimum(shares, 1) * 0xFFFFFFFF).astype(np.uint32)[slots])
-    return chosen, 1 / np.minimum(shares, 1).astype(np.float32)[slots[chosen]]
+    return chosen, (1 / np.minimum(shares, 1)).astype(np.float32)[slots[chosen]]
 
 
 def patterns_of(fields: NDArray[np.uint8], leading: Ints) -> NDArray[np.uint16]:
