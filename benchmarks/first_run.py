@@ -18,13 +18,13 @@ def main() -> None:
     parser.add_argument("--matchers", nargs="+", default=MATCHERS[1:])
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     given = parser.parse_args()
-    print("| matcher | F1 | first run, s | next run, s |\n|---|---:|---:|---:|")
+    print("| matcher | first run, s | next run, s |\n|---|---:|---:|")
     for matcher in given.matchers:
         with tempfile.TemporaryDirectory() as folder:
             bench = Bench(given.task.parent, Path(folder))
             query = python_query(bench.job(given.task, f", matcher := '{matcher}'"), f"SET threads = {given.threads}")
             first, again = (run(query, ERDUCK_HOME=folder).wall for _ in range(2))
-            print(f"| {matcher} | {bench.f1(given.task)} | {first:.0f} | {again:.0f} |", flush=True)
+            print(f"| {matcher} | {first:.0f} | {again:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

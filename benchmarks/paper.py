@@ -1,8 +1,9 @@
 """The paper's experiment: each task is matched by models that were trained on the tasks of other families.
 
-    python -m benchmarks.paper DATA OUT
+    python -m benchmarks.paper DATA MODELS OUT
 
-DATA holds a folder per task. OUT gets the library, the models and results.jsonl; a rerun adds the missing rows.
+DATA holds a folder per task. MODELS is what `python -m training DATA --leave-out MODELS` writes, so that calibration has
+not seen a task's family either. OUT gets the library, the models and results.jsonl; a rerun adds the missing rows.
 """
 
 import argparse
@@ -122,6 +123,7 @@ def print_table(results: list[dict]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
+    parser.add_argument("models", type=Path)
     parser.add_argument("out", type=Path, help="use one folder per choice of the settings below")
     parser.add_argument("--tasks", nargs="+", default=list(TUNED_JOINS), help="link tasks")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
@@ -144,6 +146,7 @@ def main() -> None:
     results = [json.loads(line) for line in log.read_text().splitlines()]
     with running(Run(threads=given.threads)):
         for name in given.tasks:
+            os.environ["ERDUCK_WEIGHTS"] = str(given.models / f"{tasks[name].family}.npz")
             others = [task.name for task in tasks.values() if task.family != tasks[name].family]
             experiment = Experiment(tasks[name], others, options)
             for row in given.rows:
