@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.compiled import kernel, subroutine
+from erduck.pairs import Scored
 from erduck.runtime import checkpoint
 from erduck.tables import Flags, Ints
 
@@ -54,3 +55,7 @@ def components(count: int, a: Ints, b: Ints) -> Ints:
         checkpoint()
         parent = above
     return parent
+
+
+def mutually_best(edges: Scored) -> Flags:
+    return best_edges(edges.a, edges.b, edges.score) & best_edges(edges.b, edges.a, edges.score)

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from erduck.clustering.graph import STEP, best_edges, span
+from erduck.clustering.graph import STEP, mutually_best, span
 from erduck.compiled import kernel
 from erduck.pairs import Scored, best_of_each, in_order
 from erduck.runtime import checkpoint
@@ -32,7 +32,7 @@ def cluster_links(scored: Scored, method: LinkMethod, threshold: float) -> Score
 def pair_off(edges: Scored, method: LinkMethod, a_copies: Ints, b_copies: Ints) -> Allotment:
     """UMC or EC on distinct edges between nodes that each stand for a number of identical rows."""
     if method == "ec":
-        edges = edges.take(best_edges(edges.a, edges.b, edges.score) & best_edges(edges.b, edges.a, edges.score))
+        edges = edges.take(mutually_best(edges))
     edges = _best_first(edges)
     a_used, b_used = np.zeros_like(a_copies), np.zeros_like(b_copies)
     allotted = np.zeros((len(edges.a), 3), np.int32)

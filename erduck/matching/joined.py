@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 
 from erduck.arrays import sigmoid
-from erduck.clustering.graph import best_edges
+from erduck.clustering.graph import mutually_best
 from erduck.filtering import knn_join
 from erduck.matching.relation import Sign, infer_relation
 from erduck.options import Options, Relation
 from erduck.pairs import Pairs, Scored, unordered
 from erduck.profiles import Task
-from erduck.tables import Flags, Floats
+from erduck.tables import Floats
 
 
 def join_candidates(task: Task, options: Options) -> Pairs:
@@ -23,10 +23,6 @@ def join_candidates(task: Task, options: Options) -> Pairs:
         return Pairs(np.empty(0, np.int32), np.empty(0, np.int32))
     found, _ = knn_join(task.texts("a"), b, options, (task.a_groups, task.b_groups))
     return unordered(found.pairs) if task.within else found.pairs
-
-
-def _mutually_best(pairs: Pairs, scores: np.ndarray) -> Flags:
-    return best_edges(pairs.a, pairs.b, scores) & best_edges(pairs.b, pairs.a, scores)
 
 
 class JoinedMatcher(ABC):
@@ -56,7 +52,7 @@ class JoinedMatcher(ABC):
     def _inferred(self) -> Relation:
         """These matchers also pass look-alikes, so a second match counts only if it is as sure as a typical first."""
         likely = self._scored.take(self._scored.score >= 0.5)
-        firsts = likely.score[_mutually_best(likely.pairs, likely.score)]
+        firsts = likely.score[mutually_best(likely)]
         sure = likely.take(likely.score >= np.median(firsts)) if len(firsts) else likely
         return infer_relation(self.task, sure, [Sign(score=0.6, share=0.1)])
 

@@ -128,8 +128,9 @@ def pool_context(records: Records, copies: Ints, sides: list[slice], judged: Jud
     likely, places = sigmoid(pooled.logit), _logit_bins(pooled.logit)
     context, by_record = Context.none(within).over(copies, judged)
     context = context._replace(words=WordHabits.of(records, pooled.pairs, pooled.unshared, likely))
-    curves, overlap = context.curves, context.describe(pooled)[1][:, P.neighbour_overlap]
-    differences = differences_of(pooled.pattern)
+    curves, differences = context.curves, differences_of(pooled.pattern)
+    # Records of two tables have no common neighbours.
+    overlap = context.describe(pooled)[1][:, P.neighbour_overlap] if within else np.zeros_like(likely)
     density = _histogram(places) * len(judged.a) / max(len(places), 1) / (min(sizes) + 1)
     curves[:, _CURVE.transitivity] = _blurred(places, overlap) / (_blurred(places) + 2)
     curves[:, _CURVE.pairs_above] = np.log(_above(density) + 0.003) / 4

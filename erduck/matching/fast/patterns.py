@@ -80,10 +80,10 @@ class Patterns(NamedTuple):
 def stratified(patterns: NDArray[np.uint16], size: int) -> tuple[NDArray, Floats]:
     """About `size` pairs and more of each rare pattern, with the number of pairs that each one stands for."""
     slots = patterns % SLOTS
-    shares = np.maximum(_PER_PATTERN / (np.bincount(slots, minlength=SLOTS) + 1e-9), size / max(len(slots), 1))
+    shares = np.clip(_PER_PATTERN / (np.bincount(slots, minlength=SLOTS) + 1e-9), size / max(len(slots), 1), 1)
     draws = np.arange(len(slots), dtype=np.uint32) * np.uint32(0x9E3779B1)  # spread evenly by the golden ratio
-    chosen = np.flatnonzero(draws <= (np.minimum(shares, 1) * 0xFFFFFFFF).astype(np.uint32)[slots])
-    return chosen, (1 / np.minimum(shares, 1)).astype(np.float32)[slots[chosen]]
+    chosen = np.flatnonzero(draws <= (shares * 0xFFFFFFFF).astype(np.uint32)[slots])
+    return chosen, (1 / shares).astype(np.float32)[slots[chosen]]
 
 
 def patterns_of(fields: NDArray[np.uint8], leading: Ints) -> NDArray[np.uint16]:
