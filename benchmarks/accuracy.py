@@ -19,8 +19,9 @@ import numpy as np
 
 from benchmarks import baselines, calibration
 from erduck.arrays import to_arrow
-from erduck.indexes.changes import Source, Teaching, create
+from erduck.indexes.changes import Source, create
 from erduck.indexes.lookup import LookUp
+from erduck.indexes.teaching import Teaching
 from erduck.matching.fast.matcher import FastMatcher
 from erduck.matching.fast.network import Weights, default_weights
 from erduck.options import Options

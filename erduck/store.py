@@ -3,6 +3,7 @@
 Files are named by their content and the manifest is replaced last, so a reader sees an item whole or not at all.
 """
 
+import errno
 import hashlib
 import json
 import os
@@ -128,11 +129,18 @@ class Store:
 
     def sweep(self, name: str) -> None:
         """Delete the files that the manifest does not list: old ones, and those of a writer that failed."""
-        with suppress(Damaged, FileNotFoundError), self.reporting_disk_faults():
+        with suppress(Damaged, DiskFault), self.reporting_disk_faults():
             listed = (self._manifest(name) or {}).get("files", [])
             for leftover in self.path(name).glob("*"):
                 if leftover.name not in listed and _FILE.fullmatch(leftover.name):
-                    leftover.unlink()
+                    with suppress(OSError):
+                        leftover.unlink()
+            self._report_leftovers(name, listed)
+
+    def _report_leftovers(self, name: str, listed: list[str]) -> None:
+        """Windows refuses to delete a file that is mapped. The change has been made all the same."""
+        if any(file.name not in listed and _FILE.fullmatch(file.name) for file in self.path(name).glob("*")):
+            notify(f"old files of the {self.noun} {name!r} are still in use; its next change or drop deletes them")
 
     def _made_folder(self, name: str) -> Path:
         folder = self.path(name)
@@ -153,7 +161,8 @@ class Store:
                 folder.unlink()
             elif folder.exists():
                 (folder / MANIFEST).unlink(missing_ok=True)
-                shutil.rmtree(folder)
+                shutil.rmtree(folder, ignore_errors=True)
+                self._report_leftovers(name, [])
             return existed
 
     @contextmanager
@@ -177,9 +186,16 @@ class Store:
         except (ErduckError, MemoryError):
             raise
         except Exception as error:  # Arrow, safetensors and tokenizers share no base class
-            raise self._damaged(name, f"its content cannot be read ({first_line(error)})") from error
+            self._check_system(error)
+            raise self.damaged(name, f"its content cannot be read ({first_line(error)})") from error
 
-    def _damaged(self, name: str, cause: str) -> Damaged:
+    def _check_system(self, error: Exception) -> None:
+        """A read that the system refused says nothing against the item."""
+        if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT, errno.EISDIR, errno.EINVAL):
+            with self.reporting_disk_faults():
+                raise error
+
+    def damaged(self, name: str, cause: str) -> Damaged:
         return Damaged(
             f"The {self.noun} {name!r} in {home()} is damaged: {cause}. "
             f"Remove it with CALL {self.drop_function}({name!r}) and make it again."
@@ -203,23 +219,25 @@ class Store:
                 )
             body = {"facts": dict(manifest["facts"]), "files": [str(file) for file in manifest["files"]]}
             if manifest["digest"] != digest(body):
-                raise self._damaged(name, f"{MANIFEST} has changed since it was written")
+                raise self.damaged(name, f"{MANIFEST} has changed since it was written")
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-            raise self._damaged(name, f"{MANIFEST} cannot be read") from error
+            self._check_system(error)
+            raise self.damaged(name, f"{MANIFEST} cannot be read") from error
         return body
 
     def _read_file(self, name: str, file: str) -> tuple[str, bytes]:
         parts = _FILE.fullmatch(file)
         if not parts:
-            raise self._damaged(name, f"{MANIFEST} lists {file[:100]!r}, which is not one of its files")
+            raise self.damaged(name, f"{MANIFEST} lists {file[:100]!r}, which is not one of its files")
         try:
             data = (self.path(name) / file).read_bytes()
         except OSError as error:
-            raise self._damaged(name, f"{file} cannot be read") from error
+            self._check_system(error)
+            raise self.damaged(name, f"{file} cannot be read") from error
         if digest(data) != parts["digest"]:
-            raise self._damaged(name, f"{file} has changed since it was written")
+            raise self.damaged(name, f"{file} has changed since it was written")
         return parts["stem"] + parts["suffix"], data
 
     @contextmanager
@@ -227,10 +245,10 @@ class Store:
         try:
             yield
         except OSError as error:
-            cause = error.strerror or first_line(error)
-            raise DiskFault(
-                f"erduck cannot use its folder {home()}: {cause}. Set ERDUCK_HOME to a writable folder."
-            ) from error
+            cause = os.strerror(error.errno) if error.errno else first_line(error)
+            is_out_of_files = error.errno in (errno.EMFILE, errno.ENFILE)
+            advice = "Raise the limit with ulimit -n." if is_out_of_files else "Set ERDUCK_HOME to a writable folder."
+            raise DiskFault(f"erduck cannot use its folder {home()}: {cause}. {advice}") from error
 
 
 def write_whole(path: Path, data: bytes, partial_name: str = ".partial", is_private: bool = False) -> None:

@@ -1,6 +1,6 @@
 """The data that passes between the steps: input tables, and the types of arrays."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,7 @@ class Table:
     types: dict[str, str] = field(default_factory=dict)  # DuckDB's type by column; VARCHAR if absent
     others: pa.Table | None = None  # the columns that are no evidence, if a rule may need them
     ids: pa.Array | None = None  # as text, for messages
+    notations: dict[str, str] = field(default_factory=dict)  # by column, where earlier rows have shown it
 
     def __len__(self) -> int:
         return self.columns.num_rows
@@ -30,4 +31,4 @@ class Table:
             return self
         names = self.columns.column_names + self.others.column_names
         columns = pa.Table.from_arrays(self.columns.columns + self.others.columns, names)
-        return Table(self.name, columns, self.types, ids=self.ids)
+        return replace(self, columns=columns, others=None)

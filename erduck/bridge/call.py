@@ -98,7 +98,8 @@ class Call:
             self.inputs[table.name] = ListingInput(name, table, schema)
         elif isinstance(table, Records):
             named_id = self["id"] if self[table.id_option] is None else self[table.id_option]
-            self.inputs[table.name] = RecordsInput(name, _columns(schema), table.id_option, named_id)
+            self.inputs[table.name] = records = RecordsInput(name, _columns(schema), table.id_option, named_id)
+            records.keeps_others = not table.chooses_columns
         else:
             self._expect_sources(table, schema)
 

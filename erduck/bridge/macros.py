@@ -120,7 +120,7 @@ def _joinable(table: Records | Listing | Sources) -> str:
 
 
 def _record_arguments(function: Function, table: Records) -> str:
-    selection = "'[]', NULL" if not table.evidence else _selection(function) if table.chooses_columns else "NULL, NULL"
+    selection = "NULL, NULL" if not table.chooses_columns else _selection(function) if table.evidence else "'[]', NULL"
     return f'__er_name("{table.name}"), coalesce("{table.id_option}"::VARCHAR, "id"::VARCHAR), {selection}'
 
 

@@ -8,19 +8,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from erduck.arrays import as_text, contiguous, evenly, to_arrow, to_flags
+from erduck.arrays import as_text, to_arrow, to_flags
 from erduck.errors import ErduckError
 from erduck.hashing import hash_texts
 from erduck.indexes.entities import updated_states
 from erduck.indexes.files import STORE, Facts, Writer, find_facts, writing
 from erduck.indexes.fitting import fitted, forget_opened, open_index, put_segment, put_states
+from erduck.indexes.receipts import Changed, recalled, with_receipt
+from erduck.indexes.ruling import under_other_fillers, updated_fillers
 from erduck.indexes.segments import NO_ENTITY, REPLACED, Derived
 from erduck.indexes.stored import ID, StoredIndex, as_rows, as_table, live_rows
+from erduck.indexes.teaching import Teaching, without_rows
 from erduck.options import Options
+from erduck.profiles.columns import read_again
 from erduck.store import digest
 from erduck.tables import Table
 
-MOST_SAMPLED = 50_000
 _MOST_SEGMENTS = 6
 _QUICK_FIT = 1_000  # rows; a model of fewer is cheap to fit again, and may have missed a column
 
@@ -34,28 +37,11 @@ class Source(NamedTuple):
     columns: list[str]
 
 
-class Changed(NamedTuple):
-    id: pa.Array
-    entity_id: pa.Array
-    previous_id: pa.Array
-
-
-class Teaching(NamedTuple):
-    queries: Table | None = None
-    labels: pa.Table | None = None  # as `read_labels` takes them
-
-
 def create(name: str, source: Source, options: Options, teaching: Teaching, entities: bool, overwrite: bool) -> Facts:
-    table, (queries, labels) = source.table, teaching
-    if labels is not None and queries is None and not entities:
+    table, queries = source.table, teaching.queries
+    if teaching.labels is not None and queries is None and not entities:
         raise ErduckError("labels := needs queries :=, whose rows its a_id names, or entities := true.")
-    if labels is not None:
-        labels = labels.filter(labels["is_match"].is_valid())
-        columns = [as_text(labels["a_id"]), as_text(labels["b_id"]), labels["is_match"]]
-        labels = pa.Table.from_arrays(columns, ["a_id", "b_id", "is_match"]).sort_by(
-            [("a_id", "ascending"), ("b_id", "ascending")]
-        )
-    rows, sample = as_rows(table), None if queries is None else _thinned(as_rows(queries), labels)
+    rows, (sample, labels) = as_rows(table), teaching.as_stored()
     given = {name: value for name, value in asdict(options).items() if value != getattr(Options, name)}
     content = digest([given, entities, *map(_digest_of, (rows, sample, labels))])
     others = [column for column in source.columns if column not in table.types]
@@ -79,46 +65,63 @@ def create(name: str, source: Source, options: Options, teaching: Teaching, enti
 
 def add(name: str, source: Source) -> Changed:
     with writing(name) as writer:
-        index = open_index(name, writer)
-        rows = _conformed(index, source)
-        old = index.find(rows[ID])
-        differs = old < 0
-        differs[old >= 0] = ~_equal(rows.filter(to_arrow(old >= 0)), index.rows(old[old >= 0]))
-        rows, old = rows.filter(to_arrow(differs)), old[differs]
-        if not len(rows):
-            return _changed(rows[ID], np.empty(0, np.int64), np.empty(0, np.int64))
-        states = index.states.copy()
-        inherited = np.where(old < 0, NO_ENTITY, np.append(states, 0)[old])
-        states[old[old >= 0]] = REPLACED
-        facts = _with_states(writer, index, states)._replace(rows=index.facts.rows + int((old < 0).sum()))
-        if facts.rows >= 2 * facts.fitted_rows or facts.fitted_rows < _QUICK_FIT:
-            kept, kept_states = live_rows(name, facts, facts.segments)
-            facts = fitted(writer, facts, pa.concat_tables([kept, rows]), np.append(kept_states, inherited))
-        else:
-            derived = Derived.of(index.model, as_table(name, rows, facts.types))
-            facts = facts._replace(segments=(*facts.segments, put_segment(writer, rows, inherited, derived)))
-        return _finish(writer, facts, len(rows), inherited)
+        return _add(writer, open_index(name, writer), source)
 
 
 def remove(name: str, ids: pa.Array) -> Changed:
-    """Every segment that has one of the rows, even in a replaced version, is written again without it."""
+    """`ids` are distinct and in order."""
     with writing(name) as writer:
-        index = open_index(name, writer)
-        _require_ids(index)
-        versions, states = np.sort(index.with_keys(as_text(ids)).b), index.states.copy()
-        gone = versions[states[versions] != REPLACED]
-        removed = _changed(index.rows(gone)[ID], np.full(len(gone), NO_ENTITY), states[gone])
-        if not len(versions):
-            return removed
-        states[versions] = REPLACED
-        facts = _with_states(writer, index, states)._replace(rows=index.facts.rows - len(gone))
-        if facts.rows < max(facts.fitted_rows // 2, _QUICK_FIT):
-            facts = fitted(writer, facts, *live_rows(name, facts, facts.segments))
-        else:
-            for at in np.unique(np.searchsorted(index.row_starts, versions, "right") - 1):
-                facts = _merged(writer, index, facts, slice(at, at + 1))
-        changed = _finish(writer, facts, 0, index.states[gone])
-        return Changed(*map(pa.concat_arrays, zip(removed, changed, strict=True)))
+        return _remove(writer, open_index(name, writer), as_text(ids))
+
+
+def _add(writer: Writer, index: StoredIndex, source: Source) -> Changed:
+    rows = _conformed(index, source)
+    call, old = digest(["add", _digest_of(rows)]), index.find(rows[ID])
+    differs = old < 0
+    differs[old >= 0] = ~_equal(rows.filter(to_arrow(old >= 0)), index.rows(old[old >= 0]))
+    if not differs.any():
+        return recalled(writer, index.facts, call, as_text(rows[ID]))
+    notations = _notations_with(index, as_table(source.table.name, rows, index.facts.types))
+    rows, old, states, schema = rows.filter(to_arrow(differs)), old[differs], index.states.copy(), index.model.schema
+    inherited = np.where(old < 0, NO_ENTITY, np.append(states, 0)[old])
+    states[old[old >= 0]] = REPLACED
+    facts = _with_states(writer, index, states)._replace(
+        rows=index.facts.rows + int((old < 0).sum()), notations=notations
+    )
+    is_misread = schema.in_notations(notations).plain_readings() != schema.plain_readings()
+    if is_misread or facts.rows >= 2 * facts.fitted_rows or facts.fitted_rows < _QUICK_FIT:
+        kept, kept_states = live_rows(index.name, facts, facts.segments)
+        facts = fitted(writer, facts, pa.concat_tables([kept, rows]), np.append(kept_states, inherited))
+    else:
+        derived = Derived.of(index.model, as_table(index.name, rows, facts.types))
+        facts = facts._replace(segments=(*facts.segments, put_segment(writer, rows, inherited, derived)))
+    facts, changed = _settled(writer, index, facts, len(rows), inherited)
+    return _committed(writer, with_receipt(writer, facts, call, changed, changed.id[:0]), changed)
+
+
+def _remove(writer: Writer, index: StoredIndex, ids: pa.Array) -> Changed:
+    """Every segment that has one of the rows, even in a replaced version, is written again without it."""
+    _require_ids(index)
+    call, versions, states = (
+        digest(["remove", digest(hash_texts(ids).tobytes())]),
+        np.sort(index.with_keys(ids).b),
+        index.states.copy(),
+    )
+    if not len(versions):
+        return recalled(writer, index.facts, call, ids)
+    gone = versions[states[versions] != REPLACED]
+    removed = Changed.of(index.rows(gone)[ID], np.full(len(gone), NO_ENTITY), states[gone])
+    states[versions] = REPLACED
+    facts = _with_states(writer, index, states)._replace(rows=index.facts.rows - len(gone))
+    facts = without_rows(writer, index, facts, index.table(versions))
+    if facts.rows < max(facts.fitted_rows // 2, _QUICK_FIT):
+        facts = fitted(writer, facts, *live_rows(index.name, facts, facts.segments))
+    else:
+        for at in np.unique(np.searchsorted(index.row_starts, versions, "right") - 1):
+            facts = _merged(writer, index, facts, slice(at, at + 1))
+    facts, others = _settled(writer, index, facts, 0, index.states[gone])
+    changed = Changed(*map(pa.concat_arrays, zip(removed, others, strict=True)))
+    return _committed(writer, with_receipt(writer, facts, call, changed, ids), changed)
 
 
 def drop(name: str) -> bool:
@@ -126,23 +129,48 @@ def drop(name: str) -> bool:
     return STORE.drop(name)
 
 
-def _finish(writer: Writer, facts: Facts, added: int, vacated: NDArray[np.int64]) -> Changed:
-    """The last `added` rows are new. Settle the entities, merge small segments if there are many, and commit."""
+def _committed(writer: Writer, facts: Facts, changed: Changed) -> Changed:
+    writer.commit(facts)
+    forget_opened()
+    return changed
+
+
+def _notations_with(index: StoredIndex, table: Table) -> dict[str, str]:
+    """Stored values are read as they always were, so new ones must not contradict what those have shown."""
+    schema, known = index.model.schema, index.facts.notations
+    shown = schema.shown_notations(table)
+    columns = (own.plain_readings() for own in (schema, schema.in_notations(shown)))
+    for usual, own in zip(*columns, strict=True):
+        if own.name in known and own != usual:
+            texts = (read_again(table.with_others(), reading).texts() for reading in (usual, own))
+            if not next(texts).equals(next(texts)):
+                raise ErduckError(
+                    f"'{table.name}' writes '{own.name}' as {own.notation}, and the index {index.name!r} as "
+                    f"{usual.notation}. Cast the column to a date or a number."
+                )
+    return shown | known
+
+
+def _settled(
+    writer: Writer, before: StoredIndex, facts: Facts, added: int, vacated: NDArray[np.int64]
+) -> tuple[Facts, Changed]:
+    """The last `added` rows are new. Settle the entities, and merge small segments if there are many."""
     index = StoredIndex(writer.name, facts := facts._replace(source="", revision=facts.revision + 1))
     states, count = index.states, int(index.row_starts[-1])
+    new_rows = np.arange(count - added, count, dtype=np.int32)
+    if facts.model == before.facts.model:
+        index.facts = facts = facts._replace(fillers=updated_fillers(index, new_rows))
     if facts.has_entities:
-        states = updated_states(index, np.arange(count - added, count, dtype=np.int32), vacated)
+        states = updated_states(index, new_rows, np.append(vacated, states[under_other_fillers(index, before)]))
         facts = _with_states(writer, index, states)
     rows = np.flatnonzero((states != index.states) | (np.arange(count) >= count - added))
-    changed = _changed(index.rows(rows)[ID], states[rows], index.states[rows])
+    changed = Changed.of(index.rows(rows)[ID], states[rows], index.states[rows])
     if len(facts.segments) > _MOST_SEGMENTS:
         sizes = np.diff(index.row_starts)
         # From the first that is no larger than all after it together, so that a row is seldom written again.
         first = np.argmax(np.append(sizes[:-2] <= count - index.row_starts[1:-2], True))
         facts = _merged(writer, index, facts, slice(first, None))
-    writer.commit(facts)
-    forget_opened()
-    return changed
+    return facts, changed
 
 
 def _with_states(writer: Writer, index: StoredIndex, states: NDArray[np.int64]) -> Facts:
@@ -160,10 +188,6 @@ def _merged(writer: Writer, index: StoredIndex, facts: Facts, span: slice) -> Fa
     segments = [*facts.segments]
     segments[span] = [put_segment(writer, rows, states, Derived.of(index.model, as_table("", rows, facts.types)))]
     return facts._replace(segments=tuple(segments))
-
-
-def _changed(ids: pa.ChunkedArray, entity_ids: NDArray, previous_ids: NDArray) -> Changed:
-    return Changed(contiguous(ids), *(to_arrow(own, own == NO_ENTITY) for own in (entity_ids, previous_ids)))
 
 
 def _require_ids(index: StoredIndex) -> None:
@@ -201,12 +225,6 @@ def _equal(rows: pa.Table, others: pa.Table) -> NDArray[np.bool_]:
     for x, y in zip(rows.columns, others.columns, strict=True):
         equal &= to_flags(pc.equal(x, y)) | to_flags(pc.and_(x.is_null(), y.is_null()))
     return equal
-
-
-def _thinned(queries: pa.Table, labels: pa.Table | None) -> pa.Table:
-    kept = np.zeros(len(queries), np.bool_) if labels is None else to_flags(pc.is_in(queries[ID], labels["a_id"]))
-    kept[evenly(len(queries), MOST_SAMPLED)] = True
-    return queries.filter(to_arrow(kept))
 
 
 def _digest_of(rows: pa.Table | None) -> list[str] | None:

@@ -1,15 +1,17 @@
 """An index's folder. A change writes new files and then replaces the manifest, so a reader sees it whole or not at all.
 
-The rows, their states, the sample of queries and the labels last. All else derives from them, and is made again by an
-erduck whose code or weights differ.
+The rows, their states, the sample of queries, the labels and the receipts last. All else derives from them, and is made
+again if it is damaged, or by an erduck whose code, weights or tables of letters and names differ.
 """
 
 import functools
 import os
 import secrets
+import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,10 +20,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from erduck.errors import ErduckError
+from erduck.indexes.checksums import checksum
 from erduck.store import Store
 
 STORE = Store("indexes", "index", "er_index_drop", is_private=True)
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _PACKAGE = Path(__file__).parent.parent
 _DERIVING = ("profiles/*", "filtering/*", "matching/fast/*", "indexes/*", "hashing.py", "compiled.py")
@@ -47,10 +50,14 @@ class Facts(NamedTuple):
     fitted_rows: int = 0
     model: str = ""
     layouts: dict[str, str] | None = None
+    notations: dict[str, str] = {}  # noqa: RUF012  # by column, once its values have shown it
+    fillers: list[list[int]] = []  # noqa: RUF012  # by rule, the hashes of the values that identify nobody
+    receipts: Sequence[tuple[str, str]] = ()  # each call's digest and file, the latest last
+    checksums: dict[str, str] = {}  # noqa: RUF012  # by file; format 1 has none
     format: int = FORMAT_VERSION
 
     def files(self) -> list[str]:
-        own = [self.queries, self.labels, self.model, *(self.layouts or {}).values()]
+        own = [self.queries, self.labels, self.model, *(self.layouts or {}).values(), *dict(self.receipts).values()]
         return [*filter(None, own), *(file for segment in self.segments for file in segment.values())]
 
 
@@ -79,17 +86,27 @@ def derivation() -> str:
 def _digest_of_code(weights: str | None) -> str:
     paths = sorted(path for pattern in _DERIVING for path in _PACKAGE.glob(pattern) if path.is_file())
     paths += [Path(weights)] if weights and Path(weights).is_file() else []
-    return f"{zlib.crc32(b''.join(path.read_bytes() for path in paths)):08x}"
+    tables = [version("anyascii"), version("nicknames"), unicodedata.unidata_version]
+    return f"{zlib.crc32(b''.join([*(path.read_bytes() for path in paths), str(tables).encode()])):08x}"
 
 
-def read_rows(path: Path) -> pa.Table:
-    table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
-    table.validate()
+def checked(name: str, facts: Facts, file: str) -> Path:
+    """A file that has no checksum yet is of format 1, or was written just now."""
+    path = STORE.path(name) / file
+    if file in facts.checksums and checksum(path) != facts.checksums[file]:
+        raise STORE.damaged(name, f"{file} has changed since it was written")
+    return path
+
+
+def read_rows(name: str, facts: Facts, file: str) -> pa.Table:
+    with STORE.parsing(name), pa.memory_map(str(checked(name, facts, file))) as mapped:
+        table = pa.ipc.open_file(mapped).read_all()
+        table.validate(full=facts.format < FORMAT_VERSION)
     return table
 
 
-def read_states(path: Path) -> NDArray[np.int64]:
-    return read_rows(path).column(0).combine_chunks().to_numpy()
+def read_states(name: str, facts: Facts, file: str) -> NDArray[np.int64]:
+    return read_rows(name, facts, file).column(0).combine_chunks().to_numpy()
 
 
 class Writer:
@@ -109,7 +126,9 @@ class Writer:
         return name
 
     def commit(self, facts: Facts) -> None:
-        STORE.commit(self.name, facts._asdict(), facts.files())
+        with STORE.reporting_disk_faults():
+            checksums = {file: facts.checksums.get(file) or checksum(self.folder / file) for file in facts.files()}
+        STORE.commit(self.name, facts._replace(checksums=checksums, format=FORMAT_VERSION)._asdict(), facts.files())
 
     @contextmanager
     def _new_file(self, file: str) -> Iterator[tuple[str, Any]]:

@@ -7,8 +7,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from erduck.arrays import to_arrow
-from erduck.indexes.files import STORE, Facts, Writer, derivation, read_facts, writing
+from erduck.indexes.files import STORE, Facts, Writer, derivation, read_facts, read_rows, writing
 from erduck.indexes.layouts import layout_from_sample, layout_key
+from erduck.indexes.ruling import fillers_of
 from erduck.indexes.segments import NO_ENTITY, Derived, IndexModel
 from erduck.indexes.stored import PACKER, StoredIndex, as_table, live_rows, stored_labels
 from erduck.matching.fast.candidates import stored_views
@@ -33,22 +34,29 @@ def open_index(name: str, writer: Writer | None = None) -> StoredIndex:
     """`writer` is the caller's, if it holds the lock."""
     while True:
         facts = read_facts(name)
-        if (index := _opened.get(str(STORE.path(name)))) and index.facts == facts:
-            return index
-        forget_opened()
+        cause = "for this version of erduck"
         if facts.derived_by == derivation():
             try:
-                with STORE.parsing(name):
-                    index = _opened[str(STORE.path(name))] = StoredIndex(name, facts)
-                return index
+                return _checked_or_opened(name, facts)
             except Damaged:
+                cause = "as a file that derives from them is damaged"
                 if read_facts(name) != facts:  # a writer has just replaced those files
                     continue
+        forget_opened()
         if writer:
-            _rebuild(writer, facts)
+            _rebuild(writer, facts, cause)
         else:
             with writing(name) as own:
-                _rebuild(own, facts)
+                _rebuild(own, facts, cause)
+
+
+def _checked_or_opened(name: str, facts: Facts) -> StoredIndex:
+    if (index := _opened.get(str(STORE.path(name)))) and index.facts == facts:
+        index.check()
+        return index
+    forget_opened()
+    index = _opened[str(STORE.path(name))] = StoredIndex(name, facts)
+    return index
 
 
 def forget_opened() -> None:
@@ -56,16 +64,19 @@ def forget_opened() -> None:
     _opened.clear()
 
 
-def _rebuild(writer: Writer, facts: Facts) -> None:
+def _rebuild(writer: Writer, facts: Facts, cause: str) -> None:
     if read_facts(writer.name) == facts:
         rows, states = live_rows(writer.name, facts, facts.segments)
-        notify(f"fitting the index {writer.name!r} again from its rows, for this version of erduck")
+        for file in filter(None, (facts.queries, facts.labels)):
+            read_rows(writer.name, facts, file)
+        notify(f"fitting the index {writer.name!r} again from its rows, {cause}")
         writer.commit(fitted(writer, facts, rows, states))
 
 
 def fitted(writer: Writer, facts: Facts, rows: pa.Table, states: NDArray[np.int64] | None = None) -> Facts:
     """Write the rows as one segment with a new model. With no `states`, find their entities if the index has any."""
-    table, options = as_table(writer.name, rows, facts.types), Options(**facts.options)
+    table = replace(as_table(writer.name, rows, facts.types), notations=facts.notations)
+    options = Options(**facts.options)
     task, frozen = prepared(table, None, options), None
     if facts.has_entities:
         known = None if facts.queries else stored_labels(writer.name, facts, table, table)
@@ -77,13 +88,16 @@ def fitted(writer: Writer, facts: Facts, rows: pa.Table, states: NDArray[np.int6
         states = find_entities(task, whole, options, labels).entity_id if states is None else states
         del matcher, whole
     schema = Schema.of(table, task, options)
+    facts = facts._replace(fillers=fillers_of(task), notations=schema.shown_notations(table) | facts.notations)
     del task
     stage("counting terms")
     task = read_task((schema, table))
     records, stats = encode(task)
     worth = worth_of(profile_fields(task, records, stats, np.zeros(len(task.fields), np.bool_)))
     del records
-    model = IndexModel(schema, stats.with_a_query(), stored_views(task.a_count, worth, options), frozen)
+    identifying = [at for at, (rule, _) in enumerate(options.rule_columns()) if rule == "identify"]
+    views = stored_views(task.a_count, worth, options)
+    model = IndexModel(schema, stats.with_a_query(), views, frozen, identifying)
     states = np.full(len(rows), NO_ENTITY) if states is None else states
     facts = facts._replace(
         rows=len(rows),
@@ -103,7 +117,7 @@ def _with_sample(writer: Writer, facts: Facts, table: Table) -> Facts:
         return facts
     known = stored_labels(writer.name, facts, queries, table)
     layout = layout_from_sample(index, queries, table, None if known is None else read_labels(known, within=False))
-    key = layout_key(queries, replace(index.options, align=None))
+    key = layout_key(queries, None)
     return facts._replace(layouts={key: writer.put("layout.raw", PACKER.packed(layout))})
 
 

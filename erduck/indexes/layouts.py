@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from erduck.errors import ErduckError
+from erduck.indexes.segments import Layout
 from erduck.indexes.stored import StoredIndex
 from erduck.matching.fast.model import (
     Frozen,
@@ -27,20 +29,19 @@ from erduck.pairs import Labels, Pairs
 from erduck.pipeline.labels import record_labels
 from erduck.pipeline.learning import level_correction
 from erduck.profiles.alignment import align, find_column
-from erduck.profiles.columns import Column, Reading, joined, read_again, read_columns
+from erduck.profiles.columns import Column, Reading, column_names, joined, read_again, read_columns, shown_notation
 from erduck.profiles.composites import with_composites
 from erduck.profiles.preparation import declared_kinds, is_free
 from erduck.profiles.schema import Schema, read_task
+from erduck.profiles.spelling import alternatives
 from erduck.store import digest
 from erduck.tables import Floats, Table
-
-Layout = tuple[Schema, Frozen]
 
 _ALIGNED_ROWS, _PROFILED_ROWS = 20_000, 2_000
 
 
-def layout_key(queries: Table, options: Options) -> str:
-    return digest([sorted(queries.columns.column_names), options.align])
+def layout_key(queries: Table, pins: dict[str, str] | None) -> str:
+    return digest([sorted(queries.columns.column_names), pins])
 
 
 def layout_from_sample(index: StoredIndex, queries: Table, stored: Table, labels: Labels | None) -> Layout:
@@ -62,26 +63,33 @@ def layout_from_sample(index: StoredIndex, queries: Table, stored: Table, labels
         asked = judge(model, space.comparer, Pairs(pairs.a, pairs.b + np.int32(task.b_start)))
         return InContext.of(weights.lookup, frozen.context, is_look_up=True).query_scores(asked, judged)
 
-    return schema, frozen._replace(correction=level_correction(score, record_labels(task, labels)))
+    return Layout(schema, frozen._replace(correction=level_correction(score, record_labels(task, labels))), 0)
 
 
 def layout_on_first_use(index: StoredIndex, queries: Table, pins: dict[str, str] | None) -> tuple[Layout, bool]:
     """With no sample, stored rows stand in for the queries, and show only how random pairs agree.
 
-    Returns also whether the queries showed enough for the pairing to be kept.
+    Returns also whether the queries showed enough for the pairing to be worth keeping.
     """
     own, sample = index.model.schema, index.sample(_PROFILED_ROWS)
-    schema, is_settled = pair_columns(index, queries, index.sample(_ALIGNED_ROWS), pins)
+    schema, guessed, is_settled = pair_columns(index, queries, index.sample(_ALIGNED_ROWS), pins)
     present = own._replace(readings=[asked and kept for asked, kept in zip(schema.readings, own.readings, strict=True)])
     task = read_task((present, index.sample(_PROFILED_ROWS // 2)), (own, sample))
     space = Workspace(task, Options(columns=index.options.columns, k=1, budget=80), stats=index.model.stats)
     model = Model.of(next_pass(default_weights().pair, space.profile, space.sample, None), space.sample)
     # Those stand-ins match only themselves, which says nothing of how tidy the queries are.
     model = model._replace(penalties=token_penalties(model.parameters.statistics, space.sample.fields[:0]))
-    return (schema, Frozen(model, unseen_queries(index.facts.fitted_rows, len(own.names)))), is_settled
+    frozen = Frozen(model, unseen_queries(index.facts.fitted_rows, len(own.names)))
+    return Layout(schema, frozen, len(queries) * guessed), is_settled
 
 
-def pair_columns(index: StoredIndex, queries: Table, stored: Table, pins: dict[str, str] | None) -> tuple[Schema, bool]:
+class Pairing(NamedTuple):
+    schema: Schema
+    is_guessed: bool  # from values, where no name or pin decided
+    is_settled: bool  # no column was empty, ambiguous or like another
+
+
+def pair_columns(index: StoredIndex, queries: Table, stored: Table, pins: dict[str, str] | None) -> Pairing:
     """Columns go together as the user pinned them, then by equal names, and then as they would in a link."""
     own, kinds = index.model.schema, declared_kinds(index.options)
     pinned = [
@@ -95,7 +103,7 @@ def pair_columns(index: StoredIndex, queries: Table, stored: Table, pins: dict[s
     readings = [reading and _twin(reading, twins, by_name, queries) for reading in own.readings]
     named = {source for reading in readings for source in _sources(reading)}
     named |= {twins.get(name.lower(), "") for name in index.facts.other_columns}
-    named |= {twins.get(reading.source.lower(), "") for reading in own.exact}
+    named |= {twins.get(reading.source.lower(), "") for reading in (*own.exact, *own.rules) if reading}
     rest = [column for column in plain if column.source not in named]
     if any(len(column.values) for column in rest):
         filled = with_composites([c for c in plain if len(c.values) and (c in rest or _is_paired(c, readings))], kinds)
@@ -118,11 +126,23 @@ def pair_columns(index: StoredIndex, queries: Table, stored: Table, pins: dict[s
         for asked, kept in zip(readings, own.readings, strict=True)
         if asked and kept and not asked.parts and not kept.parts
     }
-    exact, identifying = ([_ruled(r, twins, by_name, queries) for r in rules] for rules in (own.exact, own.identifying))
+    paired = {column_names(kept): asked for asked, kept in zip(readings, own.readings, strict=True)}
+
+    def ruled(kept: Reading) -> Reading | None:
+        reading = _twin(kept, twins, by_name, queries) or paired.get(column_names(kept))
+        return reading and reading._replace(keeps_case=kept.keeps_case, longest_code=kept.longest_code)
+
+    exact = [ruled(kept) or _refuse(kept, queries) for kept in own.exact]
+    rules = [
+        kept and (ruled(kept) or (None if rule == "once_per" else _refuse(kept, queries)))
+        for kept, (rule, _) in zip(own.rules, index.options.rule_columns(), strict=True)
+    ]
     is_settled = all(len(column.values) for column in rest) and not any(
         column.other_reading for column in plain if column.kind == "date"
     )
-    return own._replace(readings=readings, exact=exact, identifying=identifying), is_settled
+    is_settled &= len({(*column.values[:3].to_pylist(),) for column in rest}) == len(rest)
+    is_guessed = any(column.source not in dict(pinned) for column in rest)
+    return Pairing(own._replace(readings=readings, exact=exact, rules=rules), is_guessed, is_settled)
 
 
 def _aligned(
@@ -162,15 +182,17 @@ def _in_notation_of(kept: Reading | None, column: Column, queries: Table) -> Rea
         return own
     alike = kept._replace(name=own.name, source=own.source, is_nested=own.is_nested)
     is_same_kind = own.kind == kept.kind or {own.kind, kept.kind} == {"code", "quantity"}
-    if not is_same_kind or column.other_reading or own.notation == kept.notation:
+    if not is_same_kind or own.notation == kept.notation:
+        return alike
+    if kept.notation in alternatives(own.notation):
+        return alike._replace(notation=shown_notation(queries, own) or kept.notation)
+    if column.other_reading:
         return alike
     return alike if read_again(queries, alike).texts().equals(column.texts()) else own
 
 
-def _ruled(kept: Reading, twins: dict[str, str], columns: dict[str, Column], queries: Table) -> Reading:
-    if (reading := _twin(kept, twins, columns, queries)) is None:
-        raise ErduckError(
-            f"The index has a rule on the column '{kept.source}', which '{queries.name}' does not have. "
-            "If it has another name there, give both with align :=."
-        )
-    return reading
+def _refuse(kept: Reading, queries: Table) -> NoReturn:
+    raise ErduckError(
+        f"The index has a rule on the column '{kept.source}', which '{queries.name}' does not have. "
+        "If it has another name there, give both with align :=."
+    )

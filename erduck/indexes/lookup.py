@@ -9,9 +9,11 @@ import numpy as np
 from erduck.arrays import run_starts, spread
 from erduck.indexes.files import read_facts, writing
 from erduck.indexes.fitting import open_index
-from erduck.indexes.layouts import Layout, layout_key, layout_on_first_use
+from erduck.indexes.layouts import layout_key, layout_on_first_use
+from erduck.indexes.ruling import identified, ruled_task
 from erduck.indexes.search import Batch
-from erduck.indexes.stored import PACKER, StoredIndex
+from erduck.indexes.segments import Layout
+from erduck.indexes.stored import PACKER
 from erduck.matching.fast.context import Judged
 from erduck.matching.fast.model import InContext, explanation, field_effects
 from erduck.matching.fast.network import default_weights
@@ -21,10 +23,10 @@ from erduck.pairs import Pairs, Scored, best_of_each, concatenate
 from erduck.pipeline.copies import Members
 from erduck.pipeline.rules import ruled_as
 from erduck.profiles import Task
-from erduck.profiles.rules import with_rules
-from erduck.profiles.schema import read_task
 from erduck.store import DiskFault
 from erduck.tables import Floats, Ints, Table
+
+_TELLING_ROWS, _TELLING_MATCHES = 100, 10  # a pairing from fewer gives way to that of a batch of twice as many rows
 
 
 class Found(NamedTuple):
@@ -36,12 +38,35 @@ class Found(NamedTuple):
 
 class LookUp:
     def __init__(self, name: str, queries: Table, pins: dict[str, str] | None = None) -> None:
-        self.index, (schema, self._frozen) = _layout(name, queries, pins)
-        self.batch, self._pins = Batch(self.index, schema, queries), pins
+        self.index, key = open_index(name), layout_key(queries, pins)
+        layout, is_new = self.index.layout(key), False
+        if layout is None or 0 < layout.rows < min(_TELLING_ROWS, len(queries) / 2):
+            names = {name.lower() for name in queries.columns.column_names}
+            usual = {left: right for left, right in (self.index.options.align or {}).items() if left.lower() in names}
+            layout, is_new = layout_on_first_use(self.index, queries, pins or usual)
+        schema, self._frozen = layout.schema, layout.frozen
+        if len(queries) > 1:  # one row is read rightly in either notation if it shows which it has
+            schema = schema.in_notations(schema.shown_notations(queries))
+        self.batch = Batch(self.index, schema, queries)
         self._nearest = self.batch.judged(self._frozen.model, self.batch.neighbours())
         self._in_context = InContext.of(default_weights().lookup, self._frozen.context, is_look_up=True)._replace(
             correction=self._frozen.correction
         )
+        if is_new and len(queries):
+            self._keep(key, layout)
+
+    def _keep(self, key: str, layout: Layout) -> None:
+        """For later queries with these columns. A pairing by values counts for as many rows as it finds a match for."""
+        if layout.rows:
+            found = self._nearest.a[self._in_context.query_scores(self._nearest, self._nearest) >= Options.threshold]
+            if not len(found):
+                return
+            layout = layout._replace(rows=min(layout.rows, _TELLING_ROWS // _TELLING_MATCHES * len(np.unique(found))))
+        with suppress(DiskFault), writing(self.index.name) as writer:  # a read-only index can still be searched
+            facts = read_facts(writer.name)
+            if facts.model == self.index.facts.model and facts.layouts == self.index.facts.layouts:
+                file = writer.put("layout.raw", PACKER.packed(layout))
+                writer.commit(facts._replace(layouts=(facts.layouts or {}) | {key: file}))
 
     def best(self, k: int, threshold: float) -> Found:
         batch, judged, has_rules = self.batch, self._nearest, bool(self.index.options.rule_columns())
@@ -49,7 +74,7 @@ class LookUp:
             judged = self._judged(batch.neighbours(k))
         records = Scored(judged.a, judged.b, self._in_context.query_scores(judged, self._nearest))
         records = records.take(records.score >= np.float32(threshold))
-        places, stored = batch.rows_of(records.b, None if has_rules else k)
+        places, stored = batch.rows_of(records.b, None if has_rules or batch.schema.exact else k)
         asking = Members.of(batch.task.a_records, batch.task.a_count)
         owner, nth = spread(asking.size[records.a[places]])
         places = places[owner]
@@ -63,9 +88,8 @@ class LookUp:
 
     def task_with(self, stored: Table) -> Task:
         """The queries beside some stored rows, under the index's rules."""
-        queries, schema = self.batch.table, self.batch.schema
-        task = read_task((schema, queries), (self.index.model.schema, stored))
-        return with_rules([queries, stored], task, replace(self.index.options, align=self._pins, columns=None))
+        sides = (self.batch.schema, self.batch.table), (self.index.model.schema, stored)
+        return ruled_task(self.index, replace(self.index.options, columns=None), *sides)
 
     def score(self, records: Pairs) -> Floats:
         return self._in_context.query_scores(self._judged(records), self._nearest)
@@ -81,26 +105,9 @@ class LookUp:
         return self.batch.judged(self._frozen.model, records)
 
     def _under_rules(self, rows: Scored, threshold: float) -> Scored:
-        identified = self.batch.identified()
-        rows = best_of_each(concatenate(rows, Scored(*identified, np.full(len(identified.a), -1, np.float32))))
+        keyed = identified(self.index, self.batch.schema, self.batch.table)
+        rows = best_of_each(concatenate(rows, Scored(*keyed, np.full(len(keyed.a), -1, np.float32))))
         stored, places = np.unique(rows.b, return_inverse=True)
         task, pairs = self.task_with(self.index.table(stored)), Pairs(rows.a, places.astype(np.int32))
         rows = rows._replace(score=np.where(ruled_as(True, task, pairs), np.float32(1), rows.score))
         return rows.take(~ruled_as(False, task, pairs) & (rows.score >= np.float32(threshold)))
-
-
-def _layout(name: str, queries: Table, pins: dict[str, str] | None) -> tuple[StoredIndex, Layout]:
-    """The first queries with these columns settle how they are paired, for all that follow."""
-    key, index = layout_key(queries, Options(align=pins)), open_index(name)
-    if key in index.layouts:
-        return index, index.layouts[key]
-    names = {name.lower() for name in queries.columns.column_names}
-    usual = {left: right for left, right in (index.options.align or {}).items() if left.lower() in names}
-    layout, is_settled = layout_on_first_use(index, queries, pins or usual)
-    if is_settled and len(queries):
-        with suppress(DiskFault), writing(name) as writer:  # a read-only index can still be searched
-            facts = read_facts(name)
-            if facts.model == index.facts.model and key not in (facts.layouts or {}):
-                file = writer.put("layout.raw", PACKER.packed(layout))
-                writer.commit(facts._replace(layouts=(facts.layouts or {}) | {key: file}))
-    return index, layout

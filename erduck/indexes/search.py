@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pyarrow.compute as pc
 
-from erduck.arrays import spread, to_flags
+from erduck.arrays import spread
 from erduck.indexes.stored import StoredIndex
 from erduck.matching.fast.candidates import View
 from erduck.matching.fast.compare import Comparer
@@ -13,7 +12,7 @@ from erduck.matching.fast.context import Judged
 from erduck.matching.fast.model import Model, joined, judge
 from erduck.pairs import Pairs, distinct
 from erduck.profiles.records import Records, encode
-from erduck.profiles.schema import Schema, read_task
+from erduck.profiles.schema import Schema, exact_keys, read_task
 from erduck.runtime import stage
 from erduck.tables import Flags, Ints, Offsets, Table
 
@@ -77,19 +76,12 @@ class Batch:
             records[own] = np.where(found < 0, -1, found + self.index.record_starts[at])
         return records
 
-    def identified(self) -> Pairs:
-        """Rows of the batch, with the stored rows that share a value with them in an `identify` column."""
-        texts = self.schema.identifying_texts(self.table)
-        found = [Pairs(*np.empty((2, 0), np.int32)), *(self.index.with_keys(own, at) for at, own in enumerate(texts))]
-        pairs = Pairs(*map(np.concatenate, zip(*found, strict=True)))
-        return pairs.take(self.index.is_live(pairs.b))
-
     def agree_exactly(self, rows: Pairs) -> Flags:
         """By their values, since two groups' hashes may be equal."""
         agree = np.ones(len(rows.a), np.bool_)
         if self.schema.exact:
-            stored = self.index.model.schema.exact_columns(self.index.table(rows.b))
-            for own, theirs in zip(self.schema.exact_columns(self.table), stored, strict=True):
-                x, y = own.texts(rows.a), theirs.texts()
-                agree &= to_flags(pc.equal(x, y)) | to_flags(pc.and_(x.is_null(), y.is_null()))
+            stored, places = np.unique(rows.b, return_inverse=True)
+            pairs = Pairs(rows.a, (places + len(self.table)).astype(np.int32))
+            for keys in exact_keys((self.schema, self.table), (self.index.model.schema, self.index.table(stored))):
+                agree &= keys.are_equal(pairs) | (np.maximum(keys.cleaned[pairs.a], keys.cleaned[pairs.b]) < 0)
         return agree

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from erduck.arrays import spread
+from erduck.arrays import spread, to_flags
 from erduck.filtering.index import Index
 from erduck.hashing import hash_texts
 from erduck.matching.fast.candidates import View
@@ -31,6 +31,15 @@ class IndexModel(NamedTuple):
     stats: TermStats
     views: Sequence[View]
     entities: Frozen | None  # the matcher that deduplicated them
+    identifying: Sequence[int]  # of the schema's rules
+
+
+class Layout(NamedTuple):
+    """How queries with certain columns are read, and what judges them."""
+
+    schema: Schema
+    frozen: Frozen
+    rows: int  # of the queries whose values paired the columns; 0 if none had to, or a sample did
 
 
 class Keys(NamedTuple):
@@ -46,10 +55,10 @@ class Keys(NamedTuple):
         return cls(hashes[rows], rows)
 
     def find(self, texts: pa.Array) -> Pairs:
-        """Each text's position, with each row that has it. An empty text is nobody's."""
+        """Each text's position, with each row that has it. NULL is nobody's."""
         hashes = hash_texts(texts)
         starts, stops = (np.searchsorted(self.hashes, hashes, side) for side in ("left", "right"))
-        asked, place = spread((stops - starts) * (hashes != 1))
+        asked, place = spread((stops - starts) * to_flags(texts.is_valid()))
         return Pairs(asked.astype(np.int32), self.rows[starts[asked] + place])
 
 
@@ -73,7 +82,7 @@ class Derived(NamedTuple):
             task.a_records,
             Members.of(task.a_records, task.a_count),
             Keys.of(table.ids),
-            [*map(Keys.of, model.schema.identifying_texts(table))],
+            [Keys.of(model.schema.rule_texts(table, rule)) for rule in model.identifying],
         )
 
 

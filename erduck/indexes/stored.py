@@ -1,7 +1,7 @@
 """An index as it stood at one moment, mapped into memory. Rows are numbered through its segments in order."""
 
 from functools import cached_property
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from erduck.arrays import as_text, contiguous, evenly, offsets_of, take, text_array, to_arrow, to_flags, to_numpy
 from erduck.filtering.index import Index, Search
-from erduck.indexes.files import STORE, Facts, read_rows, read_states
+from erduck.indexes.files import STORE, Facts, checked, read_rows, read_states
 from erduck.indexes.packing import Packer
-from erduck.indexes.segments import REPLACED, Derived, IndexModel, Keys, Segment
+from erduck.indexes.segments import REPLACED, Derived, IndexModel, Keys, Layout, Segment
 from erduck.matching.fast.candidates import View
 from erduck.matching.fast.context import EDGE, Context
 from erduck.matching.fast.missing_words import WordHabits
@@ -32,7 +32,7 @@ from erduck.tables import Ints, Table
 
 PACKER = Packer(
     [
-        *(IndexModel, Schema, Reading, TermStats, View, Scheme, Search),
+        *(IndexModel, Layout, Schema, Reading, TermStats, View, Scheme, Search),
         *(Frozen, Model, TaskParameters, Ensemble, Fitted, Context, WordHabits, Patterns),
         *(Derived, Records, Index, Members, Keys),
     ],
@@ -53,10 +53,9 @@ def as_table(name: str, rows: pa.Table, types: dict[str, str]) -> Table:
 
 def live_rows(name: str, facts: Facts, segments: tuple[dict[str, str], ...]) -> tuple[pa.Table, NDArray[np.int64]]:
     """Those segments' rows that have not been replaced, and their states. It reads nothing that is derived."""
-    folder = STORE.path(name)
     with STORE.parsing(name):
-        rows = pa.concat_tables(read_rows(folder / segment["rows"]) for segment in segments)
-        states = np.concatenate([read_states(folder / segment["states"]) for segment in segments])
+        rows = pa.concat_tables(read_rows(name, facts, segment["rows"]) for segment in segments)
+        states = np.concatenate([read_states(name, facts, segment["states"]) for segment in segments])
         if (states != REPLACED).all():
             return rows, states
         return rows.filter(to_arrow(states != REPLACED)), states[states != REPLACED]
@@ -65,16 +64,36 @@ def live_rows(name: str, facts: Facts, segments: tuple[dict[str, str], ...]) -> 
 class StoredIndex:
     def __init__(self, name: str, facts: Facts) -> None:
         self.name, self.facts, self.options = name, facts, Options(**facts.options)
-        self.folder: Path = STORE.path(name)
-        self.model: IndexModel = PACKER.read(self.folder / facts.model)
-        self.layouts = {key: PACKER.read(self.folder / file) for key, file in (facts.layouts or {}).items()}
+        self.check()
+        self.model: IndexModel = self._unpacked(facts.model)
+        self._layouts: dict[str, Layout] = {}
         self.segments = [
-            Segment(read_rows(rows), read_states(states), PACKER.read(derived))
+            Segment(
+                read_rows(name, facts, files["rows"]),
+                read_states(name, facts, files["states"]),
+                self._unpacked(files["derived"]),
+            )
             for files in facts.segments
-            for rows, states, derived in [[self.folder / files[part] for part in Segment._fields]]
         ]
         self.row_starts = offsets_of(np.array([len(segment.rows) for segment in self.segments]))
         self.record_starts = offsets_of(np.array([len(segment.derived.records.cells) for segment in self.segments]))
+
+    def check(self) -> None:
+        """Quick for the files that nothing has touched since the last check."""
+        with STORE.parsing(self.name):
+            for file in self.facts.files():
+                if not file.startswith("receipt"):
+                    checked(self.name, self.facts, file)
+
+    def layout(self, key: str) -> Layout | None:
+        """Only the last one stays mapped, as each takes an open file."""
+        if key not in self._layouts and (file := (self.facts.layouts or {}).get(key)):
+            self._layouts = {key: self._unpacked(file)}
+        return self._layouts.get(key)
+
+    def _unpacked(self, file: str) -> Any:
+        with STORE.parsing(self.name):
+            return PACKER.read(checked(self.name, self.facts, file))
 
     @cached_property
     def states(self) -> NDArray[np.int64]:
@@ -125,14 +144,15 @@ class StoredIndex:
     def sample_of_queries(self) -> Table | None:
         if self.facts.queries is None or self.facts.query_types is None:
             return None
-        return as_table("queries", read_rows(self.folder / self.facts.queries), self.facts.query_types).with_others()
+        rows = read_rows(self.name, self.facts, self.facts.queries)
+        return as_table("queries", rows, self.facts.query_types).with_others()
 
 
 def stored_labels(name: str, facts: Facts, a: Table, b: Table) -> pa.Table | None:
     """What `read_labels` takes: the index's labels whose two rows are in those tables."""
     if facts.labels is None:
         return None
-    labels = read_rows(STORE.path(name) / facts.labels)
+    labels = read_rows(name, facts, facts.labels)
     rows = {
         side: to_numpy(pc.index_in(labels[f"{side}_id"], as_text(table.ids or text_array([]))), np.int32)
         for side, table in (("a", a), ("b", b))

@@ -25,7 +25,10 @@ def settling_rule(task: Task, pairs: Pairs) -> Ints:
     """For each pair of rows, the position in `task.rules` of the rule that settles it, or -1. A refusal goes first."""
     pairs, settled = row_pairs(task, *pairs), np.full(len(pairs.a), -1, np.int32)
     for number, rule in sorted(enumerate(task.rules), key=lambda entry: (entry[1].joins, entry[0]), reverse=True):
-        if rule.joins:
+        if rule.keys:
+            has_both = (rule.keys.cleaned[pairs.a] >= 0) & (rule.keys.cleaned[pairs.b] >= 0)
+            settled[has_both & (rule.keys.are_equal(pairs) != (rule.option == "agree"))] = number
+        elif rule.joins:
             settled[(rule.codes[pairs.a] == rule.codes[pairs.b]) & (rule.codes[pairs.a] >= 0)] = number
         else:
             settled[_constraint(rule).broken_by(pairs) & (pairs.a != pairs.b)] = number

@@ -14,7 +14,7 @@ from erduck.errors import ErduckError
 from erduck.profiles import nested
 from erduck.profiles.folding import fold, is_placeholder
 from erduck.profiles.patterns import Sample
-from erduck.profiles.spelling import Kind, respell, rewrite
+from erduck.profiles.spelling import Kind, alternatives, evident_notation, respell, rewrite
 from erduck.runtime import parallel_map
 from erduck.tables import Ints, Table
 
@@ -30,6 +30,8 @@ class Reading(NamedTuple):
     notation: str = "text"  # with `parts`: what stands between them
     parts: "tuple[Reading, ...]" = ()
     is_nested: bool = False
+    keeps_case: bool = False  # as a rule's key
+    longest_code: int = 0  # a word of at most so many letters is a value, even if it looks like a placeholder
 
 
 _UNREAD = Reading("", "")
@@ -68,6 +70,17 @@ class Column:
         return replace(self, codes=renumber(self.codes, codes), values=distinct)
 
 
+def column_names(reading: Reading | None) -> tuple[str, ...]:
+    return tuple(part.name for part in plain_readings(reading))
+
+
+def plain_readings(reading: Reading | None) -> list[Reading]:
+    """Those of the single columns that it is made of."""
+    if reading is None:
+        return []
+    return [own for part in reading.parts for own in plain_readings(part)] or [reading]
+
+
 def is_binary(sql_type: str) -> bool:
     """Bytes and embedding vectors have a text form, but it has no words."""
     return bool(re.fullmatch(r"BLOB(\[\d*\])*|(FLOAT|DOUBLE)\[\d{2,}\]", sql_type))
@@ -82,7 +95,7 @@ def read_columns(table: Table, kinds: dict[str, Kind] | None = None) -> list[Col
 def read_exactly(table: Table, name: str) -> Column:
     """A column that must agree. 'NA' may be a country or a tenant, so only an empty value counts as NULL."""
     column = _encoded(table, name)
-    return _respelled(column.rewritten(_without_empty(fold(column.values))))
+    return _respelled(column.rewritten(_without_empty(fold(column.values))), None, table.notations.get(name))
 
 
 def read_again(table: Table, reading: Reading, keeps_placeholders: bool = False) -> Column:
@@ -92,10 +105,21 @@ def read_again(table: Table, reading: Reading, keeps_placeholders: bool = False)
     if reading.is_nested and len(values):
         parts = nested.unfold(reading.source, values, lambda _, items: _plain(items))
         values = parts.get(reading.name, pa.nulls(len(values), values.type))
-    column = column.rewritten(_without_empty(fold(values)) if keeps_placeholders else _plain(values))
+    column = column.rewritten(
+        _without_empty(fold(values)) if keeps_placeholders else _plain(values, reading.longest_code)
+    )
     column = column.rewritten(rewrite(column.values, reading.notation))
     column = column if reading.kind == "text" or keeps_placeholders else _without_placeholders(column)
     return replace(column, name=reading.name, kind=reading.kind, reading=reading)
+
+
+def shown_notation(table: Table, reading: Reading) -> str | None:
+    """The order of day and month, or the decimal mark, if the column's own values leave no doubt."""
+    if not alternatives(reading.notation):
+        return None
+    return evident_notation(
+        read_again(table, reading._replace(kind="text", notation="as given")).values, reading.notation
+    )
 
 
 def joined(columns: list[Column], separator: str | None = None) -> Column:
@@ -132,10 +156,15 @@ def _encoded(table: Table, name: str) -> Column:
 def _read(table: Table, name: str, kinds: dict[str, Kind]) -> list[Column]:
     column = _encoded(table, name)
     if not nested.holds_json(column.values):
-        return [_cleaned(column, column.values, kinds.get(name.lower()))]
+        return [_cleaned(column, column.values, kinds.get(name.lower()), table.notations.get(name))]
     parts = nested.unfold(name, column.values, _cleaned_items)
     return [
-        _cleaned(replace(column, name=path, reading=Reading(path, name, is_nested=True)), part, kinds.get(path.lower()))
+        _cleaned(
+            replace(column, name=path, reading=Reading(path, name, is_nested=True)),
+            part,
+            kinds.get(path.lower()),
+            table.notations.get(path),
+        )
         for path, part in parts.items()
     ]
 
@@ -145,17 +174,20 @@ def _cleaned_items(name: str, items: pa.Array) -> pa.Array:
     return _cleaned(Column(name, name, codes, values), values).texts()
 
 
-def _cleaned(column: Column, values: pa.Array, kind: Kind | None = None) -> Column:
-    column = _respelled(column.rewritten(_plain(values)), kind)
+def _cleaned(column: Column, values: pa.Array, kind: Kind | None = None, notation: str | None = None) -> Column:
+    column = _respelled(column.rewritten(_plain(values)), kind, notation)
     if column.kind == "text":
         return column
     other = column.other_reading and _without_placeholders(column.other_reading)
     return replace(_without_placeholders(column), other_reading=other)
 
 
-def _plain(values: pa.Array) -> pa.Array:
+def _plain(values: pa.Array, longest_code: int = 0) -> pa.Array:
     folded = fold(pc.coalesce(as_text(values), text_scalar("")))
-    return _without(folded, is_placeholder(folded))
+    unwanted = is_placeholder(folded)
+    if longest_code:
+        unwanted = pc.and_not(unwanted, pc.match_substring_regex(folded, f"^[a-z]{{1,{longest_code}}}$"))
+    return _without(folded, unwanted)
 
 
 def _without_empty(values: pa.Array) -> pa.Array:
@@ -166,8 +198,10 @@ def _without_placeholders(column: Column) -> Column:
     return column.rewritten(_without(column.values, is_placeholder(column.values)))
 
 
-def _respelled(column: Column, kind: Kind | None = None) -> Column:
+def _respelled(column: Column, kind: Kind | None, known: str | None) -> Column:
     kind, readings = respell(column.name, column.values, column.counts(), kind)
+    if known and known in alternatives(next(iter(readings))):
+        readings = {known: rewrite(column.values, known)}
     first, *others = (
         replace(column.rewritten(values), kind=kind, reading=column.reading._replace(kind=kind, notation=notation))
         for notation, values in readings.items()

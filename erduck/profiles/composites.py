@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from erduck.arrays import encode, text_scalar
-from erduck.profiles.columns import Column, Reading
+from erduck.profiles.columns import Column, Reading, joined, read_again
 from erduck.profiles.patterns import Sample
 from erduck.profiles.spelling import Kind, magnitudes
+from erduck.tables import Table
 
 COORDINATES, DATE_PARTS = "coordinates", "date parts"
 
@@ -34,6 +35,16 @@ def with_composites(columns: list[Column], kinds: dict[str, Kind]) -> list[Colum
         found.append(composite(parts, DATE_PARTS))
     taken = {part.name for composite in found for part in composite.parts}
     return [column for column in columns if column.name not in taken] + found
+
+
+def read_as(table: Table, reading: Reading) -> Column:
+    """A column, or several as one, as they were once read."""
+    if not reading.parts:
+        return read_again(table, reading)
+    parts = [read_as(table, part) for part in reading.parts]
+    if reading.notation in (COORDINATES, DATE_PARTS):
+        return composite(parts, reading.notation)
+    return joined(parts, reading.notation)
 
 
 def _coordinate_pairs(columns: list[Column], declared: bool) -> list[tuple[Column, Column, bool]]:

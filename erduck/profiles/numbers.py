@@ -14,8 +14,8 @@ NUMBER = rf"^[-('=\"]*{_UNIT}? ?[-+(]*\.?\d[\d ().,'/-]*{_UNIT}?[)\"]?$|^[\d ().
 _POINT_DECIMAL = r"^[-+]?(\d*|\d{1,3}([, ']\d{2,3})*[, ']\d{3})(\.\d+)?$"
 _COMMA_DECIMAL = r"^[-+]?(\d*|\d{1,3}([. ']\d{3})+)(,\d+)?$"
 # No calling code begins another, so the first digits give its length.
-_CALLING_CODE = r"^\(?(?:\+|00) ?(?:[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|[2-9]\d\d)"
-_INTERNATIONAL = rf"{_CALLING_CODE}((?:[ ()./-]*\d){{8,11}}(?:{_EXTENSION})?)$"
+CALLING_CODE = r"^\(?(?:\+|00) ?(?:[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|[2-9]\d\d)"
+_INTERNATIONAL = rf"{CALLING_CODE}((?:[ ()./-]*\d){{8,11}}(?:{_EXTENSION})?)$"
 
 
 def read_numbers(texts: pa.Array, notation: str | None = None) -> dict[str, pa.Array]:

@@ -25,8 +25,11 @@ class Sample:
         spread = texts.take(to_arrow(chosen))
         self.texts: list[str] = pc.utf8_slice_codeunits(spread, 0, 100).to_pylist()
 
+    def matching(self, pattern: str) -> list[str]:
+        return [*filter(re.compile(pattern).search, self.texts)]
+
     def share(self, pattern: str) -> float:
-        return sum(map(bool, map(re.compile(pattern).search, self.texts))) / max(len(self.texts), 1)
+        return len(self.matching(pattern)) / max(len(self.texts), 1)
 
 
 def count_matching(texts: pa.Array, pattern: str) -> int:

@@ -13,6 +13,7 @@ from erduck.profiles.alignment import Group, align, find_column, settle_readings
 from erduck.profiles.columns import Column, is_binary, joined, read_columns, read_exactly
 from erduck.profiles.composites import with_composites
 from erduck.profiles.contacts import pool_contacts
+from erduck.profiles.keys import Keys, as_keys, keys_of, marked_apart, without_spaces
 from erduck.profiles.relevance import is_constant, reasons_to_ignore
 from erduck.profiles.spelling import KINDS, Kind
 from erduck.profiles.task import Field, Ignored, Side, Task
@@ -34,6 +35,8 @@ def prepare(a: Table, b: Table | None, options: Options) -> Task:
     tables = [a] if b is None else [a, b]
     sizes = [len(table) for table in tables]
     groups, ignored = _field_groups(tables, options)
+    if options.columns:  # rows that are equal in them will be one entity, so they must be equal as keys
+        groups = [_as_keys(group, tables) for group in groups]
     merged = sorted(parallel_map(lambda group: merge(group, sizes), groups), key=_by_content)
     return task_of(merged, sizes, exact_groups(tables, groups, options), ignored)
 
@@ -104,6 +107,18 @@ def _field_groups(tables: list[Table], options: Options) -> tuple[list[Group], l
         for side, columns in zip(_SIDES, group, strict=True):
             ignored += [Ignored(side, column.name, "it has one value throughout") for column in columns]
     return [group for group, drop in zip(groups, constant, strict=True) if not drop], ignored
+
+
+def _as_keys(group: Group, tables: list[Table]) -> Group:
+    if any(len(columns) != 1 for columns in group[: len(tables)]):
+        return group
+    columns, sizes = group.a + group.b, [*map(len, tables)]
+    readings = as_keys([column.reading for column in columns], tables)
+    distinctions = keys_of(common_codes([*columns], sizes)[0], tables, readings).distinctions()
+    if not distinctions.any():
+        return group
+    marked = [*map(marked_apart, columns, np.split(distinctions, sizes[:-1]))]
+    return Group(marked[:1], marked[1:])
 
 
 def named_columns(options: Options) -> set[str]:
@@ -212,8 +227,18 @@ def exact_groups(tables: list[Table], groups: list[Group], options: Options) -> 
         columns = [read_exactly(*place) for place in zip(tables, _twins(name, tables, groups, options), strict=True)]
         if len(columns) == 2:
             columns = [side[0] for side in settle_readings(columns[:1], columns[1:])]
-        codes.append(common_codes([*columns], sizes)[0])
+        readings = as_keys([column.reading for column in columns], tables)
+        codes.append(key_codes(keys_of(common_codes([*map(without_spaces, columns)], sizes)[0], tables, readings)))
     return distinct_rows(codes, sum(sizes)) if codes else np.zeros(sum(sizes), np.int32)
+
+
+def key_codes(keys: Keys) -> Ints:
+    """Equal numbers for the rows with the same key, and -1 for those with none."""
+    distinctions = keys.distinctions()
+    if not distinctions.any():
+        return keys.cleaned
+    codes = distinct_rows([keys.cleaned, encode(to_arrow(distinctions))[0]], len(distinctions))
+    return np.where(keys.cleaned < 0, np.int32(-1), codes)
 
 
 def _twins(name: str, tables: list[Table], groups: list[Group], options: Options) -> list[str]:

@@ -1,25 +1,30 @@
 """Reads the rules that the user gave, as a value for each row."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from erduck.arrays import take
 from erduck.errors import ErduckError
+from erduck.hashing import hash_texts
 from erduck.options import Options
 from erduck.profiles.alignment import settle_readings
-from erduck.profiles.columns import Column, joined, read_columns
-from erduck.profiles.composites import with_composites
+from erduck.profiles.columns import Column, Reading, column_names, joined, read_columns
+from erduck.profiles.composites import read_as, with_composites
+from erduck.profiles.fillers import find_fillers, without_evidence
+from erduck.profiles.keys import as_keys, keys_of, without_spaces
 from erduck.profiles.positions import EARTH_RADIUS, in_space, read_degrees
-from erduck.profiles.preparation import common_codes, declared_kinds, distinct_rows, without_fields
+from erduck.profiles.preparation import common_codes, declared_kinds, distinct_rows, key_codes, without_fields
 from erduck.profiles.spelling import magnitudes
 from erduck.profiles.task import Field, Rule, Task
-from erduck.tables import Table
+from erduck.runtime import notify
+from erduck.tables import Ints, Table
 
+_NAMED_FILLERS = 5
 _ROUNDING = 1e-9  # 0.4 - 0.1 is a little more than 0.3
 _CONTRADICTIONS = [("once_per", "agree"), ("once_per", "identify"), ("once_per", "exact")]
 
@@ -36,11 +41,29 @@ def with_rules(tables: list[Table], task: Task, options: Options) -> Task:
                 f"{one} := ['{name}'] contradicts {other} := ['{other_name}']: "
                 "an entity's rows cannot both differ and agree in a column. Remove one of them."
             )
-    rules = [_rule(option, name, tables, places[name], options) for option, name in options.rule_columns()]
+    readings = [_readings(option, tables, places[name], options) for option, name in options.rule_columns()]
     varying = {column for option, name in named if option == "once_per" for side in places[name] for column in side}
     varies = np.array([varying.issuperset(field.a_columns + field.b_columns) for field in task.fields], np.bool_)
     if varies.any() and not varies.all():
         task = without_fields(task, varies, "once_per says that an entity's rows differ in it")
+    return under_rules(tables, task, options, readings)
+
+
+def under_rules(
+    tables: list[Table],
+    task: Task,
+    options: Options,
+    readings: Sequence[Sequence[Reading | None]],
+    fillers: Sequence[Sequence[int]] | None = None,
+) -> Task:
+    """`readings` are by rule and table. With `fillers`, by rule, no row's value depends on the other rows."""
+    rules = [_rule(*named, tables, own, options) for named, own in zip(options.rule_columns(), readings, strict=True)]
+    for at, rule in enumerate(rules):
+        if rule.joins:
+            names, had_value = {name for reading in readings[at] for name in column_names(reading)}, rule.codes >= 0
+            rule = _without_fillers(rule, _fillers(task, rule, names) if fillers is None else fillers[at])
+            task = without_evidence(task, had_value & (rule.codes < 0), names) if rule.fillers else task
+        rules[at] = rule if fillers is not None and len(tables) == 2 else rule._replace(keys=None)
     if options.columns:
         rules.append(_equal_rows(task))
     if options.exact:  # rows of different groups are never one
@@ -78,17 +101,50 @@ def _names_in(
     raise ErduckError(f"{option} := names the column '{name}', which '{lacking.name}' does not have. {advice}")
 
 
-def _rule(option: str, name: str, tables: list[Table], places: list[tuple[str, ...]], options: Options) -> Rule:
+def _readings(
+    option: str, tables: list[Table], places: list[tuple[str, ...]], options: Options
+) -> list[Reading | None]:
     sides = [_column(table, names, options, option == "near") for table, names in zip(tables, places, strict=True)]
     if len(sides) == 2 and sides[0] and sides[1]:
         sides = [side[0] for side in settle_readings([sides[0]], [sides[1]])]
-    if option != "near":  # people space a number as they like
-        sides = [side and side.rewritten(pc.replace_substring(side.values, " ", "")) for side in sides]
-    codes, values = common_codes(sides, [*map(len, tables)])
-    if option != "near":
-        return Rule(
-            option, name, codes, values, np.where(codes < 0, np.nan, codes)[:, None], -1 if option == "once_per" else 0
+    readings = [side.reading if side else None for side in sides]
+    return readings if option == "near" else as_keys(readings, tables)
+
+
+def _rule(option: str, name: str, tables: list[Table], readings: Sequence[Reading | None], options: Options) -> Rule:
+    sides = [own and read_as(table.with_others(), own) for table, own in zip(tables, readings, strict=True)]
+    sizes = [*map(len, tables)]
+    if option == "near":
+        return _near(name, sides, sizes, options)._replace(reading=readings[0])
+    cleaned, values = common_codes([side and without_spaces(side) for side in sides], sizes)
+    keys = keys_of(cleaned, tables, readings)
+    rule = _renumbered(Rule(option, name, cleaned, values, reading=readings[0], keys=keys), key_codes(keys))
+    points = np.where(rule.codes < 0, np.nan, rule.codes)[:, None]
+    return rule._replace(points=points, limit=-1 if option == "once_per" else 0)
+
+
+def _fillers(task: Task, rule: Rule, columns: set[str]) -> list[int]:
+    found = find_fillers(task, rule.codes, columns)
+    if len(found):
+        counts = np.bincount(rule.codes + 1)[found + 1]
+        named = np.argsort(-counts, kind="stable")[:_NAMED_FILLERS]
+        values = ", ".join(f"{rule.values[found[at]].as_py()[:40]!r} ({counts[at]:,} rows)" for at in named)
+        notify(
+            f"identify := passes over {values}{' and others' * (len(found) > len(named))} in '{rule.column}': "
+            "far more rows share such a value than the column's others, and they are otherwise unlike"
         )
+    return hash_texts(take(rule.values, found)).tolist()
+
+
+def _without_fillers(rule: Rule, fillers: Sequence[int]) -> Rule:
+    assert rule.keys
+    is_filler = np.append(np.isin(hash_texts(rule.values), fillers), False)[rule.codes]
+    codes, cleaned = (np.where(is_filler, np.int32(-1), own) for own in (rule.codes, rule.keys.cleaned))
+    return rule._replace(codes=codes, keys=rule.keys._replace(cleaned=cleaned), fillers=tuple(fillers))
+
+
+def _near(name: str, sides: list[Column | None], sizes: list[int], options: Options) -> Rule:
+    option, (codes, values) = "near", common_codes(sides, sizes)
     kinds, limit = {side.kind for side in sides if side and len(side.values)}, float((options.near or {})[name])
     if kinds == {"position"}:
         points = in_space(*read_degrees(take(values, codes)))
@@ -133,9 +189,17 @@ def _equal_rows(task: Task) -> Rule:
 
 
 def _in_groups(rule: Rule, groups: NDArray) -> Rule:
-    codes = np.where((rule.codes < 0) | (groups < 0), -1, distinct_rows([rule.codes, groups], len(groups))).astype(
-        np.int32
-    )
-    value_of = np.full(len(codes) + 1, -1)
+    def divided(codes: Ints) -> Ints:
+        return np.where((codes < 0) | (groups < 0), np.int32(-1), distinct_rows([codes, groups], len(groups)))
+
+    keys = rule.keys and rule.keys._replace(cleaned=divided(rule.keys.cleaned))
+    return _renumbered(rule._replace(keys=keys), divided(rule.codes))
+
+
+def _renumbered(rule: Rule, codes: Ints) -> Rule:
+    """With codes that part some of its values further."""
+    if codes is rule.codes:
+        return rule
+    value_of = np.full(codes.max(initial=-1) + 2, -1)
     value_of[codes] = rule.codes if len(rule.values) else -1
     return rule._replace(codes=codes, values=take(rule.values, value_of[:-1]))

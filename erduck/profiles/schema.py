@@ -6,16 +6,24 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from erduck.arrays import join_texts, text_array
 from erduck.hashing import hash_texts
 from erduck.options import Options
 from erduck.profiles.alignment import Group, find_column
-from erduck.profiles.columns import Column, Reading, joined, read_again, read_columns, read_exactly
-from erduck.profiles.composites import COORDINATES, DATE_PARTS, composite
-from erduck.profiles.preparation import Merged, merge, task_of
-from erduck.profiles.spelling import Kind
+from erduck.profiles.columns import (
+    Column,
+    Reading,
+    column_names,
+    plain_readings,
+    read_again,
+    read_exactly,
+    shown_notation,
+)
+from erduck.profiles.composites import read_as
+from erduck.profiles.keys import Keys, as_keys, keys_of, without_spaces
+from erduck.profiles.preparation import Merged, common_codes, distinct_rows, key_codes, merge, task_of
+from erduck.profiles.spelling import Kind, alternatives
 from erduck.profiles.task import Field, Task
 from erduck.runtime import parallel_map
 from erduck.tables import Ints, Table
@@ -26,32 +34,52 @@ class Schema(NamedTuple):
     kinds: Sequence[Kind]
     readings: Sequence[Reading | None]  # None where the table lacks the field
     exact: Sequence[Reading]
-    identifying: Sequence[Reading]  # the columns of `identify`
+    rules: Sequence[Reading | None]  # in the order of `Options.rule_columns`
 
     @classmethod
     def of(cls, table: Table, task: Task, options: Options) -> "Schema":
         """From a table, and the task that it was prepared into."""
         exact = [read_exactly(table, find_column(table, name, "exact")).reading for name in options.exact or ()]
-        whole, fields = table.with_others(), task.fields
-        ruled = [find_column(whole, name, "identify") for name in options.identify or ()]
-        keys = [read_columns(replace(whole, columns=whole.columns.select([name])))[0].reading for name in ruled]
-        return cls([f.name for f in fields], [f.kind for f in fields], [f.reading for f in fields], exact, keys)
+        keys = [key for reading in exact for key in as_keys([reading], [table]) if key]
+        rules, fields = [rule.reading for rule in task.rules if rule.option != "columns"], task.fields
+        return cls([f.name for f in fields], [f.kind for f in fields], [f.reading for f in fields], keys, rules)
+
+    def plain_readings(self) -> list[Reading]:
+        return [own for reading in (*self.readings, *self.exact, *self.rules) for own in plain_readings(reading)]
+
+    def in_notations(self, notations: dict[str, str]) -> "Schema":
+        """With another order of day and month, or decimal mark, for the columns of those names."""
+
+        def changed(reading: Reading) -> Reading:
+            if reading.parts:
+                return reading._replace(parts=tuple(map(changed, reading.parts)))
+            known = notations.get(reading.name, "")
+            return reading._replace(notation=known) if known in alternatives(reading.notation) else reading
+
+        readings, rules = ([reading and changed(reading) for reading in own] for own in (self.readings, self.rules))
+        return self._replace(readings=readings, exact=[*map(changed, self.exact)], rules=rules)
+
+    def shown_notations(self, table: Table) -> dict[str, str]:
+        """By column, where the table's values leave no doubt."""
+        readings, whole = {reading.name: reading for reading in self.plain_readings()}, table.with_others()
+        return {name: shown for name, reading in readings.items() if (shown := shown_notation(whole, reading))}
 
     def columns(self, table: Table) -> list[Column]:
         def column(number: int) -> Column:
             reading = self.readings[number]
             missing = Column("", "", np.full(len(table), -1, np.int32), text_array([]))
-            return replace(missing if reading is None else _read(table, reading), kind=self.kinds[number])
+            return replace(missing if reading is None else read_as(table, reading), kind=self.kinds[number])
 
         return parallel_map(column, range(len(self.names)))
 
     def exact_columns(self, table: Table) -> list[Column]:
-        return [read_again(table, reading, keeps_placeholders=True) for reading in self.exact]
+        return [without_spaces(read_again(table, reading, keeps_placeholders=True)) for reading in self.exact]
 
-    def identifying_texts(self, table: Table) -> list[pa.Array]:
-        """Empty where a row has no value."""
-        texts = (read_again(table.with_others(), reading).texts() for reading in self.identifying)
-        return [pc.replace_substring(join_texts([own]), " ", "") for own in texts]
+    def rule_texts(self, table: Table, rule: int) -> pa.Array:
+        """Cleaned, and empty where a row has no value."""
+        reading = self.rules[rule]
+        assert reading
+        return join_texts([without_spaces(read_as(table.with_others(), reading)).texts()])
 
     def groups(self, table: Table) -> Ints:
         """A hash of each row's values in the `exact` columns."""
@@ -61,8 +89,20 @@ class Schema(NamedTuple):
         return (hashes & 0x7FFFFFFF).astype(np.int32)
 
 
-def read_task(*sides: tuple[Schema, Table]) -> Task:
-    """One table or two, each by its own schema of the same fields."""
+def exact_keys(*sides: tuple[Schema, Table]) -> list[Keys]:
+    """By `exact` column, for the tables' rows in order."""
+    tables, columns = [table for _, table in sides], [schema.exact_columns(table) for schema, table in sides]
+    return [
+        keys_of(common_codes([*own], [*map(len, tables)])[0], tables, [column.reading for column in own])
+        for own in zip(*columns, strict=True)
+    ]
+
+
+def read_task(*sides: tuple[Schema, Table], by_hash: bool = True) -> Task:
+    """One table or two, each by its own schema of the same fields.
+
+    `by_hash` numbers the `exact` groups alike in every batch, but then some different ones get the same number.
+    """
     sizes, columns = [len(table) for _, table in sides], [schema.columns(table) for schema, table in sides]
 
     def field(number: int) -> Merged:
@@ -70,20 +110,8 @@ def read_task(*sides: tuple[Schema, Table]) -> Task:
         a_columns, b_columns = (column_names(sides[side][0].readings[number]) for side in (0, -1))
         return merged._replace(field=Field(sides[0][0].names[number], a_columns, b_columns, merged.field.kind))
 
-    groups = np.concatenate([schema.groups(table) for schema, table in sides])
+    if by_hash:
+        groups = np.concatenate([schema.groups(table) for schema, table in sides])
+    else:
+        groups = distinct_rows([*map(key_codes, exact_keys(*sides))], sum(sizes))
     return task_of(parallel_map(field, range(len(columns[0]))), sizes, groups, [])
-
-
-def column_names(reading: Reading | None) -> tuple[str, ...]:
-    if reading is None:
-        return ()
-    return tuple(name for part in reading.parts for name in column_names(part)) or (reading.name,)
-
-
-def _read(table: Table, reading: Reading) -> Column:
-    if not reading.parts:
-        return read_again(table, reading)
-    parts = [_read(table, part) for part in reading.parts]
-    if reading.notation in (COORDINATES, DATE_PARTS):
-        return composite(parts, reading.notation)
-    return joined(parts, reading.notation)

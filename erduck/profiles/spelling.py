@@ -8,17 +8,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from erduck.arrays import to_numpy
+from erduck.arrays import evenly, text_array, to_arrow, to_numpy
 from erduck.options import Kind
 from erduck.profiles.amounts import with_decimal_points
 from erduck.profiles.dates import DATE, DAY_NUMBER, ORDERS, PLAIN_DATE, read_dates, read_day_numbers
-from erduck.profiles.numbers import NUMBER, read_numbers
+from erduck.profiles.numbers import MARKS, NUMBER, read_numbers
 from erduck.profiles.patterns import Sample
 from erduck.profiles.positions import AXES, POSITION, read_positions
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 _TYPICAL = 0.7  # the share of a column's values that decides its kind; the rest are typing errors and notes
+_MOST_TELLING = 20_000
 _DATE_NAME = re.compile(r"(^|[^a-z])(date|dob|born|birthday|birthdate)([^a-z]|$)")
 _SEVERAL_NUMBERS = r"\.\d+(,| |, )-?\d+\.\d|\d{3}, \(?\d{3}|\d{7} \d{7}"  # a position, or a list of phone numbers
 _BETWEEN_ALIASES = {"semicolons": r" ?[;|] ?", "commas": r" ?[,/] ?"}
@@ -53,6 +54,8 @@ def respell(name: str, texts: pa.Array, counts: NDArray, kind: Kind | None = Non
 
 def rewrite(texts: pa.Array, notation: str) -> pa.Array:
     """In a notation that `respell` once chose. Each value's result depends on that value alone."""
+    if notation == "as given":
+        return texts
     if notation == "text":
         return with_decimal_points(texts)
     if notation in _BETWEEN_ALIASES:
@@ -63,6 +66,23 @@ def rewrite(texts: pa.Array, notation: str) -> pa.Array:
         return read_positions("", texts, notation)[notation]
     (rewritten,) = (read_dates if notation in ORDERS else read_numbers)(texts, notation).values()
     return rewritten
+
+
+def alternatives(notation: str) -> tuple[str, ...]:
+    """The notations under which one value can mean different things."""
+    return ORDERS if notation in ORDERS else MARKS if notation in MARKS else ()
+
+
+def evident_notation(texts: pa.Array, notation: str) -> str | None:
+    """Which of its alternatives the values prove, as they do if an ambiguous one among them gets only one reading."""
+    is_date = notation in ORDERS
+    telling = texts.filter(pc.match_substring_regex(texts, r"^\D*\d\d?\D+\d\d?\D" if is_date else r"^[^+]*\d[.,]\d"))
+    if not len(telling):
+        return None
+    telling = telling.take(to_arrow(evenly(len(telling), _MOST_TELLING)))
+    ambiguous = text_array(["01/02/2003" if is_date else "1.234"])
+    found, *others = (read_dates if is_date else read_numbers)(pa.concat_arrays([telling, ambiguous]))
+    return None if others or found not in alternatives(notation) else found
 
 
 def _kind_of(name: str, sample: Sample) -> Kind:

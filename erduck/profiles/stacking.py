@@ -11,6 +11,7 @@ from erduck.errors import ErduckError
 from erduck.options import RULES, Options
 from erduck.profiles.alignment import align, find_column
 from erduck.profiles.columns import Column, joined, read_columns
+from erduck.profiles.numbers import MARKS
 from erduck.profiles.preparation import declared_kinds, named_columns, unique_names
 from erduck.profiles.relevance import reasons_to_ignore
 from erduck.tables import Table
@@ -29,7 +30,7 @@ def stack_with_options(tables: list[Table], options: Options) -> tuple[Table, Op
     kinds, named = declared_kinds(options), named_columns(options)
     read = [[c for c in read_columns(table, kinds) if c.source.lower() not in by_name] for table in tables]
     stacked: list[Column] = []
-    homes: dict[str, str] = {}  # the stacked column of each table's column, in lower case
+    places: list[dict[Column, str]] = []  # by table: the stacked column that each of its columns went to
     rows = 0
     for number, table in enumerate(tables):
         reasons = reasons_to_ignore(read[number], read[number - 1] if number else read[min(1, len(read) - 1)])
@@ -37,14 +38,17 @@ def stack_with_options(tables: list[Table], options: Options) -> tuple[Table, Op
         groups = align(stacked, [column for column in kept or read[number] if len(column.values)], [])
         stacked = _uniquely_named([_append(*group, rows, len(table)) for group in groups], {*by_name.values()})
         above = {column.name: whole.name for group, whole in zip(groups, stacked, strict=True) for column in group.a}
-        below = {
-            column.name.lower(): whole.name for group, whole in zip(groups, stacked, strict=True) for column in group.b
-        }
-        homes, rows = below | {name: above[home] for name, home in homes.items()}, rows + len(table)
+        below = {column: whole.name for group, whole in zip(groups, stacked, strict=True) for column in group.b}
+        places = [*({column: above[home] for column, home in own.items()} for own in places), below]
+        rows += len(table)
+    homes = {column.name.lower(): home for own in reversed(places) for column, home in own.items()}
+    keys = {
+        homes.get(name.lower()) for name in [*(name for _, name in options.rule_columns()), *(options.columns or ())]
+    }
     columns = {
         name: pa.chunked_array([_named(table, lowered) for table in tables]) for lowered, name in by_name.items()
     }
-    columns |= {column.name: column.texts() for column in stacked}
+    columns |= {c.name: _as_given(c, tables, places) if c.name in keys else c.texts() for c in stacked}
     columns = columns or {"nothing": pa.nulls(rows, pa.large_string())}
     others = {
         name: _by_name(tables, option, name)
@@ -58,6 +62,18 @@ def stack_with_options(tables: list[Table], options: Options) -> tuple[Table, Op
         ids=_ids(tables),
     )
     return whole, _renamed(options, homes)
+
+
+def _as_given(stacked: Column, tables: list[Table], places: list[dict[Column, str]]) -> pa.Array:
+    """A rule's keys keep the details that cleaning drops. Dates and amounts need each table's own notation."""
+    texts, parts = stacked.texts(), []
+    for table, own in zip(tables, places, strict=True):
+        columns = [column.reading for column, home in own.items() if home == stacked.name]
+        is_plain = len(columns) == 1 and columns[0].kind in ("text", "code") and not columns[0].is_nested
+        is_plain = is_plain and columns[0].notation != MARKS[1]
+        parts.append(as_text(table.columns[columns[0].source]) if is_plain else texts[: len(table)])
+        texts = texts[len(table) :]
+    return pa.concat_arrays(parts)
 
 
 def _renamed(options: Options, homes: dict[str, str]) -> Options:

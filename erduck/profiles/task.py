@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from erduck.arrays import take
 from erduck.profiles.columns import Reading
+from erduck.profiles.keys import Keys
 from erduck.profiles.spelling import Kind
 from erduck.tables import Ints, Offsets
 
@@ -40,6 +41,9 @@ class Rule(NamedTuple):
     values: pa.Array
     points: NDArray[np.float64] | None = None  # with `limit`, as in a clustering's Constraint
     limit: float = 0
+    reading: Reading | None = None  # of the first table's column
+    fillers: tuple[int, ...] = ()  # the hashes of the values that identify nobody
+    keys: Keys | None = None  # to judge each pair apart from the other rows, as a look-up must
 
     @property
     def joins(self) -> bool:

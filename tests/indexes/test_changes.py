@@ -3,6 +3,8 @@
 import duckdb
 import pytest
 
+from erduck.indexes import files
+
 ENTITIES = "SELECT id::INT, entity_id FROM er_index_entities('i')"
 
 
@@ -58,7 +60,7 @@ def test_a_changed_row_moves_and_a_removed_one_leaves_the_disk(con, home, others
     assert b"Vorobiev" in on_disk(home)
 
     remove = "WITH gone AS (SELECT unnest([4, 99999]) AS id) SELECT id, entity_id FROM er_index_remove('i', 'gone')"
-    assert [con.sql(remove).fetchall() for _ in range(2)] == [[("4", None)], []]
+    assert [con.sql(remove).fetchall() for _ in range(2)] == [[("4", None)]] * 2
     assert con.execute(asked, ["Xanthe Vorobiev"]).fetchall() == []
     for word in ("Vorobiev", "Zybrandt"):
         assert word.encode() not in on_disk(home) and word.lower().encode("utf-16-le") not in on_disk(home)
@@ -106,3 +108,75 @@ def test_rows_of_another_shape_are_refused(con, rows, message):
     with pytest.raises(duckdb.Error, match=message):
         add(con, rows)
     assert con.sql("SELECT rows FROM er_indexes()").fetchall() == [(1,)]
+
+
+def test_removal_takes_the_ids_from_the_indexs_own_column(con):
+    con.sql("""CREATE TABLE t AS SELECT range AS customer_id, md5(range::TEXT) AS name FROM range(10);
+               CALL er_index('i', 't')""")
+
+    def removed(columns, options=""):
+        return con.sql(
+            f"WITH gone AS (SELECT {columns}) SELECT id FROM er_index_remove('i', 'gone'{options})"
+        ).fetchall()
+
+    assert removed("unnest([1, 2]) AS id, unnest([8.0, 9.0]) AS Customer_ID") == [("8",), ("9",)]
+    for column in ("store_id", "id", "name"):
+        with pytest.raises(duckdb.Error, match="are in the column 'customer_id'"):
+            removed(f"7 AS {column}")
+    assert removed("6 AS who, 7 AS customer_id", ", id := 'who'") == [("6",)]
+    assert con.sql("SELECT rows FROM er_indexes()").fetchall() == [(7,)]
+
+
+def test_a_statement_that_failed_after_its_change_can_be_repeated(people):
+    people.sql("""CREATE VIEW old AS FROM t WHERE id < 2000; CALL er_index('i', 'old', entities := true);
+                  CREATE VIEW new AS FROM t WHERE id BETWEEN 2000 AND 2099; CREATE VIEW gone AS FROM t WHERE id < 30;
+                  CREATE TABLE log (id TEXT, entity_id BIGINT CHECK (false), previous_id BIGINT)""")
+    for call in ("er_index_add('i', 'new')", "er_index_remove('i', 'gone')"):
+        before = dict(people.sql(ENTITIES).fetchall())
+        with pytest.raises(duckdb.ConstraintException):
+            people.sql(f"INSERT INTO log FROM {call}")
+        after = dict(people.sql(ENTITIES).fetchall())
+        changes = {(str(n), after.get(n), before.get(n)) for n in before | after if after.get(n) != before.get(n)}
+        add(people, f"FROM t WHERE id = {len(before) + 500}")
+        assert set(people.sql(f"FROM {call}").fetchall()) == changes != set()
+
+
+def test_a_removed_person_leaves_the_sample_the_labels_and_the_receipts(con, home):
+    con.sql("""
+        CREATE TABLE t AS SELECT 'key' || range AS id, md5(range::TEXT)[:7] || ' ' || md5(range::TEXT)[9:16] AS name,
+                                 'town ' || range % 7 AS town FROM range(1500);
+        CREATE TABLE q AS SELECT id, name AS who, town AS place FROM t LIMIT 200;
+        INSERT INTO t VALUES ('zybrandt@example.org', 'Quillon Zybrandt', 'town 1');
+        INSERT INTO q VALUES ('x', 'ZYBRANDT, Quilon', NULL), ('y', 'Xanthe Vorobiev', 'town 2');
+        CREATE TABLE l(a_id, b_id, is_match) AS VALUES ('y', 'zybrandt@example.org', true), ('key1', 'key1', true);
+        CALL er_index('i', 't', queries := 'q', labels := 'l')""")
+    add(con, "SELECT 'zybrandt@example.org' AS id, 'Quillon Ashgrove' AS name, 'town 3' AS town")
+    con.sql("WITH gone AS (SELECT 'zybrandt@example.org' AS id) FROM er_index_remove('i', 'gone')").fetchall()
+    assert [word for word in (b"zybrandt", b"vorobiev", b"ashgrove") if word in on_disk(home).lower()] == []
+    facts = files.read_facts("i")
+    assert [len(files.read_rows("i", facts, file)) for file in (facts.queries, facts.labels)] == [200, 1]
+
+
+def test_ids_of_any_text_can_be_added_listed_and_removed(con):
+    con.sql("CREATE TABLE t AS SELECT 10 AS id, 'Lumen Bakery' AS name; CALL er_index('i', 't', entities := true)")
+    listed = "SELECT list(id) FROM er_index_entities('i')"
+    for name in ("Tessaly Motors", "Norvik Shipping"):
+        add(con, f"SELECT unnest(['', 'x9']) AS id, unnest(['{name}', 'Harwick']) AS name")
+        assert con.sql(listed).fetchall() == [(["", "10", "x9"],)]
+    assert con.sql("WITH gone AS (SELECT '' AS id) SELECT id FROM er_index_remove('i', 'gone')").fetchall() == [("",)]
+    assert con.sql(listed).fetchall() == [(["10", "x9"],)]
+
+
+@pytest.mark.parametrize("others", [0, 1500], ids=["fitted again", "in segments"])
+def test_rows_that_a_removed_one_kept_apart_are_joined(con, others):
+    con.sql(f"""
+        CREATE TABLE t AS SELECT range + 10 AS id, md5(range::TEXT) AS name, NULL::TEXT AS vat,
+                                 range || '@b.org' AS mail FROM range({others});
+        INSERT INTO t VALUES (1, 'Lumen Bakery', 'A1', 'desk@a.org'), (2, 'Tessaly Motors', NULL, 'desk@a.org'),
+                             (3, 'Norvik Shipping', 'B2', 'desk@a.org');
+        CALL er_index('i', 't', entities := true, agree := ['vat'], identify := ['mail'])""")
+    entity = dict(con.sql(ENTITIES).fetchall())
+    assert entity[1] == entity[2] != entity[3]
+    con.sql("WITH gone AS (SELECT 1 AS id) FROM er_index_remove('i', 'gone')").fetchall()
+    entity = dict(con.sql(ENTITIES).fetchall())
+    assert entity[2] == entity[3]

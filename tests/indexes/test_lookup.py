@@ -1,6 +1,7 @@
 """er_index and er_lookup."""
 
 import random
+from contextlib import suppress
 
 import duckdb
 import numpy as np
@@ -131,3 +132,25 @@ def test_an_index_needs_external_access(con):
     con.sql(f"{FIRMS}; CALL er_index('i', 'firms'); SET enable_external_access = false")
     with pytest.raises(duckdb.Error, match="enable_external_access"):
         looked_up(con, "'Lumen Bakery' AS name")
+
+
+@pytest.mark.parametrize("junk", ["'test'", "'Test {} Road'", "md5('{}')[:6]", "'1'"])
+def test_a_first_look_up_of_junk_settles_nothing(con, linked, junk):
+    linked()
+    names = con.table("s").columns[1:]
+    renamed = ", ".join(f'"{name}" AS c{at}' for at, name in enumerate(names))
+    values = ", ".join(f"{junk.format(at)} AS c{at}" for at in range(len(names)))
+    con.sql(f"CREATE TABLE copies AS SELECT id, {renamed} FROM s WHERE id < 300; CALL er_index('i', 's')")
+    con.sql("CALL er_index('untouched', 's')")
+    with suppress(duckdb.InvalidInputException):  # that no column pairs with any
+        assert looked_up(con, f"1 AS id, {values}") == []
+    found, expected = (con.sql(f"FROM er_lookup('copies', '{name}')").fetchall() for name in ("i", "untouched"))
+    assert found == expected and len(found) > 295
+
+
+def test_a_pairing_from_one_row_gives_way_to_that_of_a_batch(con, linked):
+    linked()
+    con.sql("CALL er_index('i', 's'); CALL er_index('untouched', 's')")
+    for (row,) in con.sql("SELECT a_id FROM truth LIMIT 3").fetchall():
+        con.sql(f"WITH one AS (FROM q WHERE id = {row}) FROM er_lookup('one', 'i')").fetchall()
+    assert con.sql("FROM er_lookup('q', 'i')").fetchall() == con.sql("FROM er_lookup('q', 'untouched')").fetchall()

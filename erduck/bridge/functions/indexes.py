@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pyarrow as pa
 
-from erduck.arrays import json_objects, take, to_arrow
+from erduck.arrays import as_text, json_objects, take, to_arrow
 from erduck.bridge.call import Call
 from erduck.bridge.declarations import DROPPED_COLUMNS, LABELS, NAME, OVERWRITE, Result, RowOf, table_function
-from erduck.bridge.ids import in_id_order
+from erduck.bridge.ids import in_id_order, keys
 from erduck.bridge.parameters import Option, Records
 from erduck.errors import ErduckError
 from erduck.options import RULES
@@ -38,7 +38,8 @@ _CHANGED: dict[str, RowOf | str] = {"id": "VARCHAR", "entity_id": "BIGINT", "pre
     {"name": "VARCHAR", "rows": "BIGINT"},
 )
 def index(call: Call) -> Result:
-    from erduck.indexes.changes import Teaching, create
+    from erduck.indexes.changes import create
+    from erduck.indexes.teaching import Teaching
 
     queries = call.optional_table("queries")
     teaching = Teaching(queries, call.labels("t" if queries is None else "queries", "t"))
@@ -104,14 +105,34 @@ def index_add(call: Call) -> Result:
     "Removes rows from an index, and their values from the disk. A row for each, and for any other whose entity "
     "changed: id (as text), entity_id, previous_id.",
     "WITH leavers AS (SELECT 6 AS id) FROM er_index_remove('clients', 'leavers')",
-    [NAME, Records("t", "A table with the ids to remove.", evidence=False)],
+    [
+        NAME,
+        Records(
+            "t",
+            "A table with the ids to remove, under the index's name for them.",
+            evidence=False,
+            chooses_columns=False,
+        ),
+    ],
     _CHANGED,
 )
 def index_remove(call: Call) -> Result:
     from erduck.indexes.changes import remove
+    from erduck.indexes.files import read_facts
 
-    call.records("t").require_ids("er_index_remove")
-    return remove(call["name"], call.records("t").ids)._asdict()
+    records, wanted = call.records("t"), read_facts(call["name"]).id_column
+    if call["id"] is not None or wanted is None:
+        records.require_ids("er_index_remove")
+        return remove(call["name"], records.ids)._asdict()
+    # A column that merely looks like an id may number something else.
+    column = next((column for column in records.columns if column.name.lower() == wanted.lower()), None)
+    if column is None:
+        raise ErduckError(
+            f"The ids of the index {call['name']!r} are in the column '{wanted}', which '{records.name}' lacks. "
+            f"{records.list_columns()} If one of them holds those ids, name it with id := 'column'."
+        )
+    ids = keys(as_text(records.table.with_others().columns[column.name]), column.type)
+    return remove(call["name"], ids.drop_null().unique().sort())._asdict()
 
 
 @table_function(
@@ -131,7 +152,10 @@ def index_entities(call: Call) -> Result:
         raise ErduckError(f"The index {call['name']!r} has no entities. Make it again with entities := true.")
     live = np.flatnonzero(stored.states != REPLACED)
     ids = take(pa.concat_arrays([segment.rows[ID].combine_chunks() for segment in stored.segments]), live)
-    order = in_id_order(ids, stored.facts.id_type)[0]
+    try:
+        order = in_id_order(ids, stored.facts.id_type)[0]
+    except pa.ArrowInvalid:  # ids of another type have been added
+        order = in_id_order(ids, "VARCHAR")[0]
     order = np.arange(len(live)) if order is None else order
     return {"id": take(ids, order), "entity_id": stored.states[live[order]]}
 
