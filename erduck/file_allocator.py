@@ -5,12 +5,14 @@ only the C library.
 """
 
 import ctypes
+import errno
 import functools
 import mmap
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -20,9 +22,18 @@ from erduck.compiled import instruction
 _WORD = ctypes.c_int64
 _HEADER = 64  # bytes before each block: its size, and where it lies
 _ON_HEAP, _IN_MEMORY, _IN_FILE = range(3)
-_ALLOWANCE, _LARGE, _TEMPLATE = range(3)  # the handler's own words; the first falls as memory is taken
+_ALLOWANCE, _LARGE, _MOST, _TAKEN, _TEMPLATE, _FAULT = range(6)  # the handler's own words, which start with its Limits
 _READ_WRITE, _ANONYMOUS = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
 _SET_HANDLER = 304  # PyDataMem_SetHandler's place in NumPy's C API
+
+_making = threading.Lock()  # two jobs would each make a handler, and the cache would free one that is in use
+
+
+class Limits(NamedTuple):
+    allowance: int  # bytes of large arrays that stay in memory
+    large: int  # bytes
+    most: int  # bytes in files
+    taken: int  # the address of a lasting word that counts the bytes in files
 
 
 def _c_function(name: str, arguments: int, returns: Any = _WORD) -> Any:
@@ -32,6 +43,7 @@ def _c_function(name: str, arguments: int, returns: Any = _WORD) -> Any:
 _malloc, _free, _strdup = (_c_function(name, 1) for name in ("malloc", "free", "strdup"))
 _mkstemp, _unlink, _close = (_c_function(name, 1, ctypes.c_int) for name in ("mkstemp", "unlink", "close"))
 _memcpy, _memset, _madvise = (_c_function(name, 3) for name in ("memcpy", "memset", "madvise"))
+_errno_location = _c_function("__errno_location", 0, ctypes.POINTER(ctypes.c_int))
 _mmap, _munmap, _reserve = (
     _c_function("mmap", 6),
     _c_function("munmap", 2),
@@ -48,14 +60,25 @@ def _words(typing: Any, address: Any) -> Any:
 
 
 @numba.njit
-def _mapped_file(template: int, size: int) -> int:
+def _mapped_file(handler: int, size: int) -> int:
     """Its blocks are reserved first, so that a full disk is a MemoryError and not a crash."""
-    name, start = _strdup(template), -1
+    own, start = _words(handler), -1
+    taken = _words(own[_TAKEN])
+    if taken[0] + size > own[_MOST]:
+        own[_FAULT] = errno.E2BIG
+        return start
+    name = _strdup(own[_TEMPLATE])
     file = _mkstemp(name)
-    if file >= 0:
+    if file < 0:
+        own[_FAULT] = _errno_location()[0]
+    else:
         _unlink(name)
-        if _reserve(file, 0, size) == 0:
+        fault = _reserve(file, 0, size)
+        if fault:
+            own[_FAULT] = fault
+        else:
             start = _mmap(0, size, _READ_WRITE, mmap.MAP_SHARED, file, 0)
+            taken[0] += size * (start > 0)
         _close(file)
     _free(name)
     return start
@@ -71,7 +94,7 @@ def _allocate(handler: int, size: int) -> int:
         own[_ALLOWANCE] -= size
         _madvise(start, whole, mmap.MADV_HUGEPAGE)
     else:
-        place, start = _IN_FILE, _mapped_file(own[_TEMPLATE], whole)
+        place, start = _IN_FILE, _mapped_file(handler, whole)
     if start <= 0:
         return 0
     _words(start)[0], _words(start)[1] = size, place
@@ -91,6 +114,7 @@ def _release(handler: int, block: int, _: int) -> int:
     if block:
         size, place = _words(block - _HEADER)[0], _words(block - _HEADER)[1]
         _words(handler)[_ALLOWANCE] += size * (place == _IN_MEMORY)
+        _words(_words(handler)[_TAKEN])[0] -= (size + _HEADER) * (place == _IN_FILE)
         return _free(block - _HEADER) if place == _ON_HEAP else _munmap(block - _HEADER, size + _HEADER)
     return 0
 
@@ -116,26 +140,29 @@ def _functions() -> list[Any]:
 
 
 @functools.cache  # arrays may outlive their job, so a handler is never freed
-def _handler(folder: Path, allowance: int, large: int) -> tuple[object, ...]:
+def _handler(folder: Path, limits: Limits) -> tuple[Any, ...]:
     template = ctypes.create_string_buffer(bytes(folder / "erduck-XXXXXX"))
-    own = (_WORD * 3)(allowance, large, ctypes.addressof(template))
+    own = (_WORD * 6)(*limits, ctypes.addressof(template), 0)
     handler = _Handler(b"erduck", 1, (_WORD * 5)(ctypes.addressof(own), *(f.address for f in _functions())))
     new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, _WORD, ctypes.c_char_p, _WORD)(
         ("PyCapsule_New", ctypes.pythonapi)
     )
-    return new_capsule(ctypes.addressof(handler), name := b"mem_handler", 0), name, handler, own, template
+    return new_capsule(ctypes.addressof(handler), name := b"mem_handler", 0), own, name, handler, template
 
 
 @contextmanager
-def allocating_from_files(folder: Path, allowance: int, large: int) -> Iterator[None]:
-    """For this thread and those that copy its context. Arrays of `large` bytes go to files beyond the allowance."""
+def allocating_from_files(folder: Path, limits: Limits) -> Iterator[Callable[[], int]]:
+    """For this thread and those that copy its context. Gives a way to ask for the errno behind a MemoryError."""
     pointer_of = ctypes.PYFUNCTYPE(ctypes.POINTER(_WORD), ctypes.py_object, _WORD)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )
     api = pointer_of(np._core.multiarray._ARRAY_API, 0)  # type: ignore[attr-defined]
     set_handler = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(api[_SET_HANDLER])
-    before = set_handler(_handler(folder, allowance, large)[0])
+    with _making:
+        capsule, own, *_ = _handler(folder, limits)
+    own[_FAULT] = 0
+    before = set_handler(capsule)
     try:
-        yield
+        yield lambda: own[_FAULT]
     finally:
         set_handler(before)

@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 class Memory(NamedTuple):
     limit: int  # bytes
     folder: str  # to spill to
+    most_spilled: int = sys.maxsize  # bytes in the folder, of all jobs together
+    must_encrypt: bool = False  # erduck cannot, so nothing may be spilled
 
 
 @dataclass

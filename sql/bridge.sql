@@ -78,7 +78,8 @@ CREATE OR REPLACE TEMP MACRO "__er: store a view over an erduck function in a ta
 SELECT __er_checked(__er_t.reply)::BIGINT
 FROM (SELECT __er_text('open', json_array(
     __function, __options, __schemas, current_connection_id(), current_query_id(), current_setting('threads'),
-    current_setting('memory_limit'), current_setting('temp_directory')
+    current_setting('memory_limit'), current_setting('temp_directory'), current_setting('home_directory'),
+    current_setting('max_temp_directory_size'), current_setting('temp_file_encryption')
     )::VARCHAR) AS reply) __er_t;
 
 -- A row per row of the result. The endless table makes DuckDB poll once per chunk until there is a reply, and between

@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -13,9 +12,11 @@ import pyarrow as pa
 from erduck.arrays import text_array, to_arrow
 from erduck.bridge.call import Call
 from erduck.bridge.declarations import declared
-from erduck.bridge.jobs import Job, describe
+from erduck.bridge.faults import describe
+from erduck.bridge.jobs import Job
 from erduck.errors import ErduckError
-from erduck.runtime import Memory, Run, running
+from erduck.runtime import Run, running
+from erduck.spilling import memory_of
 
 _FORGET_AFTER_SECONDS = 3600
 
@@ -75,11 +76,11 @@ class Dispatcher:
                 "An erduck function cannot run once per row, as in a correlated subquery or a lateral join. Store its "
                 "result in a table, or name it in a MATERIALIZED CTE, and join to that."
             )
-        name, arguments, schemas, connection, query, threads, limit, folder = json.loads(requests[0].as_py())
+        name, arguments, schemas, connection, query, threads, *settings = json.loads(requests[0].as_py())
         self._drop_abandoned(connection, query)
         number = random.SystemRandom().getrandbits(62)  # so that a restarted worker never mistakes an older job
         function = declared()[name]
-        memory = _memory(limit, folder) if external_access else None
+        memory = memory_of(*settings) if external_access else None
         with running(Run(threads, external_access, self._kept[connection], memory)) as run:
             form = function.for_sources if function.for_sources and "tables" in arguments else function
             self.jobs[number] = Job(Call(form, arguments, schemas), (connection, query), run, hash(self._origin()))
@@ -111,12 +112,6 @@ class Dispatcher:
     def _drop(self, number: int) -> None:
         if job := self.jobs.pop(number, None):
             job.close()
-
-
-def _memory(limit: str, folder: str) -> Memory | None:
-    """From DuckDB's own settings, such as '3.7 GiB'."""
-    size = re.fullmatch(r"([\d.]+) ([KMGTP])iB", limit)
-    return Memory(int(float(size[1]) * 1024 ** (1 + "KMGTP".index(size[2]))), folder) if size and folder else None
 
 
 def _reply(rows: int, operation: Callable[[], int | None]) -> pa.Array:

@@ -1,5 +1,6 @@
 """A call's life: it receives its tables, works on a thread while its query polls, and hands out its result."""
 
+import gc
 import threading
 import time
 import traceback
@@ -12,6 +13,7 @@ import pyarrow as pa
 from erduck.arrays import contiguous, text_array, to_arrow
 from erduck.bridge.call import Call
 from erduck.bridge.declarations import Result, RowOf
+from erduck.bridge.faults import describe
 from erduck.bridge.progress import ProgressBar
 from erduck.errors import Cancelled, ErduckError
 from erduck.runtime import Run, running
@@ -30,9 +32,9 @@ class Job:
         self.unread = 0
         self._run = run
         self._progress = ProgressBar(call.function.name)
-        self._error: BaseException | None = None
+        self._fault: str | None = None  # not the exception, whose frames hold the job's memory and files
         self._ended = threading.Event()
-        self._is_started = self._is_sealed = self._is_closed = False
+        self._is_started = self._is_sealed = self._is_closed = self._was_cancelled = False
         self._silent_turns, self._patience = 0, _PATIENCE_TURNS
 
     def start(self, rows_sent: int) -> None:
@@ -50,12 +52,12 @@ class Job:
             self._progress.update(self._run)
             return False
         self._progress.clear()
-        if isinstance(self._error, Cancelled) and not self._is_closed:  # the query was only busy elsewhere
+        if self._was_cancelled and not self._is_closed:  # the query was only busy elsewhere
             self._patience *= 8
             self._start_threads()
             return False
-        if self._error:
-            raise self._error
+        if self._fault is not None:
+            raise ErduckError(self._fault)
         return True
 
     def close(self) -> None:
@@ -65,26 +67,32 @@ class Job:
 
     def _start_threads(self) -> None:
         self._run = replace(self._run, cancelled=threading.Event(), stage="", fraction=0.0)
-        self._error, self._ended = None, threading.Event()
+        self._fault, self._was_cancelled, self._ended = None, False, threading.Event()
         threading.Thread(target=self._work, name="erduck-job", daemon=True).start()
         threading.Thread(target=self._watch, args=(self._run, self._ended), name="erduck-watch", daemon=True).start()
 
     def _work(self) -> None:
-        function = self.call.function
-        assert function.work is not None
         try:
-            with running(self._run), spilling(sum(table.received_bytes for table in self.call.inputs.values())):
-                self._seal()
-                result = function.work(self.call)
-            self.result = [self._column(result, name, kind) for name, kind in function.returns.items()]
-            self.unread = len(self.result[0])
-            self.call.inputs.clear()  # DuckDB needs the memory next, to join and sort
+            self._compute()
         except BaseException as error:
             traceback.clear_frames(error.__traceback__)  # they hold the job's working memory
-            self._error = error
+            self._fault, self._was_cancelled = describe(error), isinstance(error, Cancelled)
         finally:
+            if not self._was_cancelled:
+                self.call.inputs.clear()  # DuckDB needs the memory next, to join and sort
+            if self._run.is_spilling:
+                gc.collect()  # arrays in a cycle would keep their files
             pa.default_memory_pool().release_unused()
             self._ended.set()
+
+    def _compute(self) -> None:
+        function = self.call.function
+        assert function.work is not None
+        with running(self._run), spilling(sum(table.received_bytes for table in self.call.inputs.values())):
+            self._seal()
+            result = function.work(self.call)
+        self.result = [self._column(result, name, kind) for name, kind in function.returns.items()]
+        self.unread = len(self.result[0])
 
     def _seal(self) -> None:
         """Not to be cancelled half-way, as it consumes the chunks and the job may have to start again."""
@@ -112,17 +120,3 @@ class Job:
         elif not isinstance(values, pa.Array | pa.ChunkedArray):
             values = text_array([None if value is None else str(value) for value in values])
         return contiguous(values).cast({"BIGINT": pa.int64(), "DOUBLE": pa.float64()}.get(kind, pa.large_string()))
-
-
-def describe(error: BaseException) -> str:
-    """A fault as one paragraph."""
-    if isinstance(error, ErduckError):
-        message = str(error)
-    elif isinstance(error, KeyboardInterrupt):
-        message = "The query was interrupted."
-    elif isinstance(error, MemoryError):
-        message = "erduck ran out of memory, or of room in temp_directory. Try a lower memory_limit, or fewer columns."
-    else:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        message = f"erduck failed unexpectedly: {type(error).__name__}: {error} ({place.filename}:{place.lineno})"
-    return " ".join(message.splitlines())

@@ -33,6 +33,8 @@ def keep_fit(fit: Fit) -> None:
     is_small = (
         sum(len(t) * t.num_columns for t in columns) <= _MOST_CELLS and sum(t.nbytes for t in columns) <= _MOST_BYTES
     )
+    if current().is_spilling:  # the fit would keep the job's files
+        return
     # The other matchers also depend on the library and on saved models.
     if is_small and fit.options.matcher in FAST_MATCHERS and not fit.options.semantic:
         current().kept["fit"] = fit._replace(options=_fitting(fit.options))

@@ -23,7 +23,7 @@ def main() -> None:
 
 def serve(requests: BinaryIO, replies: BinaryIO) -> None:
     from erduck.bridge.dispatch import Dispatcher
-    from erduck.bridge.jobs import describe
+    from erduck.bridge.faults import describe
     from erduck.shell import framing
 
     dispatchers: dict[int, Dispatcher] = defaultdict(lambda: Dispatcher(poll_seconds=0))
