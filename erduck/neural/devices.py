@@ -61,6 +61,14 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, dtype, enabled=dtype is not None)
 
 
+def require_finite(what: str, *tensors: torch.Tensor) -> None:
+    if not all(tensor.isfinite().all() for tensor in tensors):
+        raise ErduckError(
+            f"{what} is not finite: the model's weights are damaged, or its arithmetic overflowed. Choose another "
+            "model, or on a GPU pass device := 'cpu', which computes in 32 bits."
+        )
+
+
 @contextmanager
 def using_torch(device: torch.device | None = None, threads: int | None = None) -> Iterator[None]:
     """Run torch from a fixed seed on the job's threads, and leave the user's own seed and threads as they were."""

@@ -39,7 +39,9 @@ def _load(name: str, device: str) -> Any:
 def embed(texts: pa.Array, options: Options) -> Floats:
     """A unit vector per text. Each distinct text is embedded once, in batches that do not depend on their order."""
     require_extra("sentence_transformers")
-    from erduck.neural.devices import Splitter, choose_device, mixed_precision, using_torch
+    import torch
+
+    from erduck.neural.devices import Splitter, choose_device, mixed_precision, require_finite, using_torch
 
     stage("embedding records")
     device = choose_device(options.device)
@@ -57,6 +59,7 @@ def embed(texts: pa.Array, options: Options) -> Floats:
             vectors[part] = model.encode(
                 lines, batch_size=len(part), normalize_embeddings=True, show_progress_bar=False
             )
+            require_finite("An embedding", torch.from_numpy(vectors[part]))
 
     splitter, started = Splitter(), time.monotonic()
     with using_torch(device), mixed_precision(device):

@@ -7,7 +7,7 @@ import torch
 
 from erduck.matching.deep.emtransformer import EMTransformer
 from erduck.matching.deep.encoder import Encoder
-from erduck.neural.devices import using_torch
+from erduck.neural.devices import require_finite, using_torch
 
 SHIPPED = Path(__file__).with_name("adapter.safetensors")  # by `python -m training.adapter`
 
@@ -37,12 +37,15 @@ def save_adapter(network: EMTransformer, path: Path) -> None:
     before = unadapted().state_dict()
     for name, weight in _trained_weights(network):
         change = weight.detach().cpu() - before[name]
+        require_finite("A trained weight", change)
         if change.ndim == 2 and min(change.shape) > 2 * _RANK:
             up, sizes, down = torch.linalg.svd(change, full_matrices=False)
             changes |= {f"{name}.up": up[:, :_RANK] * sizes[:_RANK], f"{name}.down": down[:_RANK]}
         else:
             changes[name] = change
-    safetensors.torch.save_file({name: change.half().contiguous() for name, change in changes.items()}, path)
+    changes = {name: change.half().contiguous() for name, change in changes.items()}
+    require_finite("A weight of the adapter in 16 bits", *changes.values())
+    safetensors.torch.save_file(changes, path)
 
 
 def _trained_weights(network: EMTransformer) -> list[tuple[str, torch.Tensor]]:

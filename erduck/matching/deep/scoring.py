@@ -12,7 +12,7 @@ import torch
 from erduck.matching.deep.encoder import Encoder, Tokens
 from erduck.matching.deep.examples import Examples, Positions
 from erduck.matching.deep.network import Network
-from erduck.neural.devices import Splitter, mixed_precision, moved, using_torch
+from erduck.neural.devices import Splitter, mixed_precision, moved, require_finite, using_torch
 from erduck.neural.int8 import quantise
 from erduck.pairs import pair_keys
 from erduck.runtime import checkpoint, current, parallel_map, running
@@ -59,6 +59,7 @@ def logits(network: Network, asked: Examples, candidates: Examples) -> torch.Ten
             found[positions] = network.classify(states, examples)[: len(positions)].cpu()
             done += len(positions)
             checkpoint(done / len(asked))
+    require_finite("A pair's score", found)
     return found
 
 

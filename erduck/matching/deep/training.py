@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from erduck.errors import ErduckError
 from erduck.matching.deep.examples import Examples, Positions
 from erduck.matching.deep.network import Network, Phase, Setup, cross_entropy
 from erduck.matching.deep.scoring import logits
-from erduck.neural.devices import Splitter, half_precision, mixed_precision
+from erduck.neural.devices import Splitter, half_precision, mixed_precision, require_finite
 from erduck.runtime import checkpoint, notify, stage
 
 HELD_OUT_SHARE = 0.15
 PATIENCE = 2
 LEAST_GAIN = 0.05  # an epoch that lowers the validation loss by a smaller share has not paid
 TIMED_BATCHES = 8
+BATCHES_PER_CHECK = 32  # reading the loss makes the CPU wait for a GPU
 LONG_WAIT_SECONDS = 30
 
 
@@ -46,12 +48,17 @@ def train(network: Network, examples: Examples, held: Examples, setup: Setup, ep
         for epoch in range(epochs):
             stage(f"training, epoch {len(history) + 1}")
             loss = trainer.run_epoch(examples, network.batches(examples, setup.random), epoch)
-            history.append(Epoch(loss, cross_entropy(logits(network.eval(), held, held), held).item()))
+            require_finite("A trained weight", *network.state_dict().values())
+            validation_loss = cross_entropy(logits(network.eval(), held, held), held)
+            require_finite("The validation loss", validation_loss)
+            history.append(Epoch(loss, validation_loss.item()))
             if history[-1].validation_loss < best_loss:
                 paid = epoch if history[-1].validation_loss < (1 - LEAST_GAIN) * best_loss else paid
                 best_loss, best_state = history[-1].validation_loss, _copy_state(network)
             if epoch - paid >= PATIENCE:
                 break
+        if not trainer.optimiser.state:
+            raise ErduckError("The gradients overflowed in every step, so nothing was learned. Pass device := 'cpu'.")
         network.load_state_dict(best_state)
     network.tune_threshold(logits(network.eval(), held, held), held)
     return history
@@ -61,8 +68,9 @@ class _Trainer:
     def __init__(self, network: Network, phase: Phase, epochs: int) -> None:
         self.network, self.phase, self.epochs, self.device = network, phase, epochs, network.encoder.device
         groups = [{"params": parameters, "lr": rate, "peak": rate} for parameters, rate in phase.rates if parameters]
-        self.optimiser = torch.optim.AdamW(groups, weight_decay=0, fused=True)
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=half_precision(self.device) == torch.float16)
+        # The scaler leaves it to a fused kernel to skip a step that overflowed, and on MPS older ones do not.
+        self.optimiser = torch.optim.AdamW(groups, weight_decay=0, fused=None if self.scaler.is_enabled() else True)
         self.splitter = Splitter()
 
     def run_epoch(self, examples: Examples, batches: list[Positions], epoch: int) -> float:
@@ -75,6 +83,8 @@ class _Trainer:
             if (epoch, number) == (0, TIMED_BATCHES):
                 self._announce((time.monotonic() - started) * len(batches) / number)
             total += len(batch) * self.splitter.run(lambda parts: self._gradients(examples, parts), batch)
+            if number % BATCHES_PER_CHECK == 0 or number == len(batches) - 1:
+                require_finite("The training loss", total)
             self._step(remaining=1 - (epoch + number / len(batches)) / self.epochs)
             torch._foreach_lerp_(means, weights, 4 / (number + 4))
         torch._foreach_copy_(weights, means)
