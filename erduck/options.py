@@ -66,7 +66,9 @@ class Options:
         None, "The SBERT model: a hub name or a local folder. By default `sentence-transformers/all-MiniLM-L6-v2`."
     )
     train_on: str | None = option(None, "The library entry to train on; by default all of them.")
-    base_model: str | None = option(None, "The encoder that a deep matcher starts from: a hub name or a local folder.")
+    base_model: str | None = option(
+        None, "The encoder that a deep matcher starts from: a hub name or a folder. For `best`, a copy of its own."
+    )
     epochs: int = option(25, "Most passes over the training pairs; training may stop earlier.", 1, 1000)
     max_pairs: int | None = option(
         None, "Most training pairs; for `best`, most pairs that its transformer reads.", 1, 2**31 - 1

@@ -20,9 +20,8 @@ def open_matcher(task: Task, options: Options) -> Matcher:
             "prep",
             "multiset",
             "train_on",
-            "base_model",
             "max_length",
-            *["max_pairs"] * (options.matcher == "fast"),
+            *["base_model", "max_pairs"] * (options.matcher == "fast"),
         )
         if unused := [f"{name} :=" for name in idle if getattr(options, name) is not None]:
             notify(f"matcher := '{options.matcher}' ignores {' and '.join(unused)}")

@@ -13,8 +13,12 @@ from erduck.store import first_line
 Model = TypeVar("Model")
 
 
-def load_pretrained(name: str, option: str, load: Callable[[bool], Model]) -> Model:
+def load_pretrained(name: str, option: str, load: Callable[[bool], Model], remedy: str | None = None) -> Model:
     """`load` takes whether to stay offline. A model that is already downloaded never waits for the hub."""
+    remedy = remedy or (
+        "Check the name and the connection to the model hub, or download it elsewhere and pass its folder as "
+        f"{option} := '/path/to/folder'. It needs safetensors weights and no code of its own."
+    )
 
     def attempt() -> Model:
         # Loading reports would fill standard error with warnings about heads that are replaced on purpose.
@@ -25,10 +29,6 @@ def load_pretrained(name: str, option: str, load: Callable[[bool], Model]) -> Mo
         try:
             return load(False)
         except Exception as error:  # the hub client, safetensors and tokenizers share no base class
-            raise ErduckError(
-                f"The model {name!r} cannot be loaded ({first_line(error)}). Check the name and the connection to the "
-                f"model hub, or download it elsewhere and pass its folder as {option} := '/path/to/folder'. "
-                "It needs safetensors weights and no code of its own."
-            ) from error
+            raise ErduckError(f"The model {name!r} cannot be loaded ({first_line(error)}). {remedy}") from error
 
     return interruptibly(attempt)

@@ -1,5 +1,7 @@
 """`matcher := 'best'`: a transformer reads the most doubtful pairs, and its verdict adds to their own logits."""
 
+from functools import partial
+
 import numpy as np
 
 from erduck.matching.deep.adapter import adapted
@@ -27,7 +29,7 @@ class Verdicts:
         asked = asked.take(np.argsort(pair_keys(*asked.pairs)))
         notify(f"a transformer reads {len(asked.a):,} of the {len(doubtful):,} doubtful pairs")
         pairs = Pairs(asked.a, asked.b - np.int32(task.b_start))
-        verdicts = Scorer(adapted, task, pairs, options.device).logits(pairs)
+        verdicts = Scorer(partial(adapted, options.base_model), task, pairs, options.device).logits(pairs)
         line = np.column_stack([np.ones(len(verdicts)), asked.logit])
         expected = line @ np.linalg.solve(line.T @ line + np.diag(_SMOOTHING), line.T @ verdicts)
         self._keys = np.append(pair_keys(*asked.pairs), np.iinfo(np.int64).max)
