@@ -108,6 +108,15 @@ def test_a_step_whose_gradient_overflows_is_skipped(network):
 
 
 @pytest.mark.usefixtures("_scaling_as_on_mps")
+def test_a_training_with_fewer_steps_than_the_scale_needs_still_learns(network):
+    weight, overflows = network.encoder.model.classifier.weight, [torch.inf] * 6
+    weight.register_hook(lambda gradient: gradient * (overflows.pop() if overflows else 1))
+    before = weight.detach().clone()
+    train(network)
+    assert 0 < (weight - before).abs().max() < 0.01
+
+
+@pytest.mark.usefixtures("_scaling_as_on_mps")
 def test_training_in_which_every_step_is_skipped_is_an_error(network):
     network.encoder.model.classifier.weight.register_hook(lambda gradient: gradient * torch.inf)
     with pytest.raises(ErduckError, match="overflowed in every step"):

@@ -57,8 +57,6 @@ def train(network: Network, examples: Examples, held: Examples, setup: Setup, ep
                 best_loss, best_state = history[-1].validation_loss, _copy_state(network)
             if epoch - paid >= PATIENCE:
                 break
-        if not trainer.optimiser.state:
-            raise ErduckError("The gradients overflowed in every step, so nothing was learned. Pass device := 'cpu'.")
         network.load_state_dict(best_state)
     network.tune_threshold(logits(network.eval(), held, held), held)
     return history
@@ -86,6 +84,8 @@ class _Trainer:
             if number % BATCHES_PER_CHECK == 0 or number == len(batches) - 1:
                 require_finite("The training loss", total)
             self._step(remaining=1 - (epoch + number / len(batches)) / self.epochs)
+            while not self.optimiser.state:
+                self._repeat_first_step(examples, batch)
             torch._foreach_lerp_(means, weights, 4 / (number + 4))
         torch._foreach_copy_(weights, means)
         return total.item() / len(examples)
@@ -107,6 +107,13 @@ class _Trainer:
             torch.nn.utils.clip_grad_norm_(group["params"], 1.0)
         self.scaler.step(self.optimiser)
         self.scaler.update()
+
+    def _repeat_first_step(self, examples: Examples, batch: Positions) -> None:
+        """Each overflow halves the scale. A short training could skip all its steps before one is small enough."""
+        if self.scaler.get_scale() <= 1:
+            raise ErduckError("The gradients overflowed in every step, so nothing was learned. Pass device := 'cpu'.")
+        self.splitter.run(lambda parts: self._gradients(examples, parts), batch)
+        self._step(remaining=1)
 
     def _announce(self, epoch_seconds: float) -> None:
         if epoch_seconds * self.epochs > LONG_WAIT_SECONDS:
