@@ -66,6 +66,7 @@ def _with_unmatched(links: Scored, a_count: int, b_count: int, keep: str) -> Sco
         "clustering",
         LABELS,
         PREVIOUS,
+        "inertia",
         *DEDUPE_OPTIONS,
     ],
     {"row": RowOf("t"), "entity_id": "BIGINT", "score": "DOUBLE", "previous_id": "BIGINT"},
