@@ -10,7 +10,7 @@ from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from erduck.errors import Cancelled
+from erduck.errors import Cancelled, printable
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -71,7 +71,7 @@ def stage(name: str) -> None:
 
 def notify(message: str) -> None:
     """Tell the user about a long wait or a skipped input. Standard output belongs to the query's result."""
-    print(f"erduck: {message}", file=sys.stderr, flush=True)
+    print(f"erduck: {printable(message)}", file=sys.stderr, flush=True)
 
 
 def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

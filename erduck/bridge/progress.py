@@ -4,6 +4,7 @@ import os
 import sys
 import time
 
+from erduck.errors import printable
 from erduck.runtime import Run
 
 _QUIET_SECONDS, _REDRAW_SECONDS, _PACE_SECONDS, _BAR_WIDTH = 2.0, 0.1, 0.5, 20
@@ -17,7 +18,7 @@ class ProgressBar:
         self._origin = (self._started, 0.0)  # the time and fraction from which the pace is measured
 
     def update(self, run: Run) -> None:
-        now, stage, fraction = time.monotonic(), run.stage, min(max(run.fraction, 0.0), 1.0)
+        now, stage, fraction = time.monotonic(), printable(run.stage), min(max(run.fraction, 0.0), 1.0)
         if stage != self._stage or fraction < self._fraction - 0.1:  # a stage may make several passes
             self._origin = (now, fraction)
         self._stage, self._fraction = stage, fraction
