@@ -6,6 +6,10 @@
 CREATE OR REPLACE TEMP MACRO __er_checked(__reply) AS
 if(starts_with(__reply, '!'), error(__reply[2:]), __reply);
 
+-- For a message that SQL writes. A name or a value in it could command the terminal that shows it.
+CREATE OR REPLACE TEMP MACRO __er_error(__message) AS
+error(regexp_replace(__message, '[\p{Cc}\x{61c}\x{200e}\x{200f}\x{2028}-\x{202e}\x{2066}-\x{2069}]', '?', 'g'));
+
 CREATE OR REPLACE TEMP MACRO __er_as_text(__value) AS
 if(regexp_matches(typeof(__value), '^(STRUCT|MAP|TUPLE|VARIANT)|\]$'), to_json(__value)::VARCHAR, __value::VARCHAR);
 
@@ -38,11 +42,38 @@ FROM (SELECT *, COLUMNS(lambda __c: __er_is_like_a_key(__c, __id) OR __c = '__er
       FROM (SELECT *, __er_row AS __er_record, row_number() OVER () AS __er_number
             FROM query_table(__table) __er_row));
 
+CREATE OR REPLACE TEMP MACRO __er_quoted(__text) AS
+coalesce('''' || replace(__text::VARCHAR, '''', '''''') || '''', 'NULL');
+
+CREATE OR REPLACE TEMP MACRO __er_is_csv(__table) AS regexp_matches(__table, '(?i)\.[ct]sv(\.(gz|zst))?$');
+
+CREATE OR REPLACE TEMP MACRO __er_is_json(__table) AS regexp_matches(__table, '(?i)\.(json|jsonl|ndjson)(\.(gz|zst))?$');
+
+-- The start of a CSV file as it is written, to hold against what DuckDB made of it. For a JSON file, one line if it has
+-- a row. NULL for any other table. There may be no such file, as a table can be named staging.csv.
+CREATE OR REPLACE TEMP MACRO __er_first_lines(__table) AS TABLE
+FROM query(format(CASE
+    WHEN __er_is_csv(__table) THEN 'SELECT coalesce(list(coalesce(line::VARCHAR, '''')), []) FROM (
+        FROM read_csv({}, columns = struct_pack(line := ''VARCHAR''), delim = '''', quote = '''', escape = '''', header = false,
+                      auto_detect = false, strict_mode = false, ignore_errors = true, allow_empty = true) LIMIT 60
+        ) t(line)'
+    WHEN __er_is_json(__table) THEN 'SELECT coalesce(list(''a row''), []) FROM (
+        FROM read_json_objects({}, allow_empty = true) LIMIT 1)'
+    ELSE 'SELECT NULL' END, __er_quoted(__table)));
+
 CREATE OR REPLACE TEMP MACRO __er_describe(__table, __id, __only, __without) AS TABLE
-SELECT to_json(list(json_array(__er_t.column_name, __er_t.column_type,
-                               __er_is_named_id(__er_t.column_name, __id), __er_is_like_a_key(__er_t.column_name, __id),
-                               __er_is_sent(__er_t.column_name, __only, __without)))) AS "schema"
+SELECT json_array(list(json_array(__er_t.column_name, __er_t.column_type,
+                                  __er_is_named_id(__er_t.column_name, __id), __er_is_like_a_key(__er_t.column_name, __id),
+                                  __er_is_sent(__er_t.column_name, __only, __without))),
+                  (FROM __er_first_lines(__table))) AS "schema"
 FROM (DESCRIBE FROM query_table(__table)) __er_t;
+
+-- For a function that opens no job to check its files. One row, or the fault.
+CREATE OR REPLACE TEMP MACRO __er_check_file(__table, __id) AS TABLE
+FROM query(if(__er_is_csv(__table) OR __er_is_json(__table), format(
+    'SELECT __er_checked(reply) IS NOT NULL AS is_sound
+     FROM (SELECT __er_text(''check'', json_array({0}, "schema")::VARCHAR) AS reply FROM __er_describe({0}, {1}, NULL, NULL))',
+    __er_quoted(__table), __er_quoted(__id)), 'SELECT true AS is_sound'));
 
 CREATE OR REPLACE TEMP MACRO __er_column_types(__table) AS TABLE
 SELECT list([__er_t.column_name, __er_t.column_type]) FROM (DESCRIBE FROM query_table(__er_name(__table))) __er_t;
@@ -55,9 +86,6 @@ SELECT __er_integer('rows', (FROM __er_job), __argument, UNPACK(__er_as_text(COL
 FROM (SELECT COLUMNS(lambda __c: if(starts_with(__c, '__er_'), __c IN ('__er_record', '__er_id'),
                                     __er_is_sent(__c, __only, __without)))
       FROM __er_identified(__table, __id)) __er_t;
-
-CREATE OR REPLACE TEMP MACRO __er_quoted(__text) AS
-coalesce('''' || replace(__text::VARCHAR, '''', '''''') || '''', 'NULL');
 
 -- One query per table of a list, as text for query(). Given the whole list, query_table would mix the tables' types.
 CREATE OR REPLACE TEMP MACRO __er_each(__query, __argument, __tables, __ids, __id, __only, __without) AS

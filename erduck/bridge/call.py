@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from erduck.arrays import to_arrow
 from erduck.bridge.declarations import Function
-from erduck.bridge.inputs import Column, ListingInput, RecordsInput
+from erduck.bridge.inputs import Column, ListingInput, RecordsInput, checked_columns
 from erduck.bridge.parameters import ENGINE_OPTIONS, Listing, Option, Records, Sources, shown
 from erduck.errors import ErduckError
 from erduck.options import MOST_COLUMNS, Options
@@ -85,9 +85,8 @@ class Call:
         previous, records = self.listing("previous"), self.records(name)
         records.require_ids("previous")
         ids = previous.texts["id"]
-        return pa.table(
-            {"row": _rows_or_null(records.find(ids)), "id": ids, "entity_id": previous.cast("entity_id", pa.int64())}
-        )
+        rows = _rows_or_null(records.find(ids, once=True))
+        return pa.table({"row": rows, "id": ids, "entity_id": previous.cast("entity_id", pa.int64())})
 
     def _expect(self, table: Records | Listing | Sources, schema: Any) -> None:
         name = self[table.name]
@@ -95,11 +94,11 @@ class Call:
             if table.required:
                 raise ErduckError(f"{self.function.name} needs a table's name, as in {table.name} := 'my_table'.")
         elif isinstance(table, Listing):
-            self.inputs[table.name] = ListingInput(name, table, schema)
+            self.inputs[table.name] = ListingInput(name, table, *schema)
         elif isinstance(table, Records):
             named_id = self["id"] if self[table.id_option] is None else self[table.id_option]
-            self.inputs[table.name] = records = RecordsInput(name, _columns(schema), table.id_option, named_id)
-            records.keeps_others = not table.chooses_columns
+            records = RecordsInput(name, checked_columns(name, schema), table.id_option, named_id)
+            self.inputs[table.name], records.keeps_others = records, not table.chooses_columns
         else:
             self._expect_sources(table, schema)
 
@@ -111,7 +110,7 @@ class Call:
         if len(ids) != len(names):
             raise ErduckError(f"ids must name one column per table: it has {len(ids)} for {len(names)} tables.")
         for number, (name, schema, named_id) in enumerate(zip(names, schemas, ids, strict=True)):
-            self.inputs[f"{table.name} {number}"] = RecordsInput(name, _columns(schema), "ids", named_id)
+            self.inputs[f"{table.name} {number}"] = RecordsInput(name, checked_columns(name, schema), "ids", named_id)
 
     def _choose_evidence(self) -> None:
         tables = [table for table in self.inputs.values() if isinstance(table, RecordsInput)]
@@ -150,10 +149,6 @@ class Call:
         named = {name.lower() for name in names or ()}
         pairs = [{a.lower(), b.lower()} for a, b in (self.options.align or {}).items()]
         return named.union(*(pair for pair in pairs if pair & named))
-
-
-def _columns(schema: list[Any]) -> list[Column]:
-    return [Column(*column) for column in schema]
 
 
 def _rows_or_null(rows: Ints) -> pa.Array:

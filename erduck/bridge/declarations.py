@@ -125,8 +125,14 @@ def sql_function(name: str, about: str, example: str, parameters: Sequence[Param
     _declared[name] = Function(name, about, example, _by_name(parameters), family)
 
 
-@functools.cache
 def declared() -> dict[str, Function]:
+    """The functions that users call."""
+    return {name: function for name, function in every_function().items() if not name.startswith("__er_")}
+
+
+@functools.cache
+def every_function() -> dict[str, Function]:
+    """Also those that only other macros call."""
     for family in pkgutil.iter_modules(functions.__path__):
         importlib.import_module(f"{functions.__name__}.{family.name}")
     return _declared

@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from erduck.arrays import text_array, to_arrow
 from erduck.bridge.call import Call
-from erduck.bridge.declarations import declared
+from erduck.bridge.declarations import every_function
 from erduck.bridge.faults import describe
+from erduck.bridge.inputs import checked_columns
 from erduck.bridge.jobs import Job
-from erduck.errors import ErduckError
+from erduck.errors import ErduckError, printable
 from erduck.runtime import Run, running
 from erduck.spilling import memory_of
 
@@ -43,6 +44,8 @@ class Dispatcher:
                 return pa.nulls(len(first), pa.int64())
             case "poll":
                 return _reply(len(first), lambda: self._poll(first[0].as_py(), rest[0][0].as_py()))
+            case "check":
+                return _reply(len(first), lambda: len(checked_columns(*json.loads(first[0].as_py()))))
             case _:
                 return _reply(len(first), lambda: self._open(first, has_external_access()))
 
@@ -79,7 +82,7 @@ class Dispatcher:
         name, arguments, schemas, connection, query, threads, *settings = json.loads(requests[0].as_py())
         self._drop_abandoned(connection, query)
         number = random.SystemRandom().getrandbits(62)  # so that a restarted worker never mistakes an older job
-        function = declared()[name]
+        function = every_function()[name]
         memory = memory_of(*settings) if external_access else None
         with running(Run(threads, external_access, self._kept[connection], memory)) as run:
             form = function.for_sources if function.for_sources and "tables" in arguments else function
@@ -120,5 +123,5 @@ def _reply(rows: int, operation: Callable[[], int | None]) -> pa.Array:
         number = operation()
         text = None if number is None else str(number)
     except (Exception, KeyboardInterrupt) as error:
-        text = "!" + describe(error)
+        text = "!" + printable(describe(error))
     return pa.concat_arrays([text_array([text]), pa.nulls(rows - 1, pa.large_string())])

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from erduck.arrays import to_arrow, to_numpy
+from erduck.tables import Ints
 
 _INTEGER = re.compile(r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT")
 _FRACTION = re.compile(r"DOUBLE|FLOAT|DECIMAL\(\d+,\s?\d+\)")
@@ -17,6 +18,26 @@ _HUGE = re.compile(r"UBIGINT|U?HUGEINT|BIGNUM")
 def keys(ids: pa.Array, sql_type: str) -> pa.Array:
     """Ids as the macro __er_key writes them."""
     return pc.replace_substring_regex(ids, r"(\.\d*[1-9])0+$|\.0+$", r"\1") if _FRACTION.fullmatch(sql_type) else ids
+
+
+def positions(wanted: pa.Array | pa.ChunkedArray, ids: pa.Array, once: bool = False) -> Ints:
+    """Where each is among the ids, or -1. One that is not there as written may differ by the spaces around it.
+
+    `once` says that no id is wanted twice, so that an id that was found as written is not found again.
+    """
+    found = to_numpy(pc.index_in(wanted, value_set=ids))
+    missing = np.flatnonzero(found < 0)
+    if len(missing):
+        lost = wanted.take(to_arrow(missing))
+        bare = pc.utf8_trim_whitespace(lost)  # a CSV file may have a space after each comma
+        # er_review's flat form may have put an apostrophe first.
+        unquoted = [pc.replace_substring_regex(texts, "^'", "") for texts in (lost, bare)]
+        near = to_numpy(pc.coalesce(*(pc.index_in(texts, value_set=ids) for texts in (unquoted[0], bare, unquoted[1]))))
+        if (near < 0).any() and not (bare_ids := pc.utf8_trim_whitespace(ids)).equals(ids):
+            first, last = (to_numpy(pc.index_in(bare, value_set=texts)) for texts in (bare_ids, bare_ids[::-1]))
+            near = np.where((near < 0) & (first + last == len(ids) - 1), first, near)  # only if just one id fits
+        found[missing] = np.where(once & np.isin(near, found), -1, near)
+    return found
 
 
 def in_id_order(ids: pa.Array, sql_type: str) -> tuple[NDArray[np.int64] | None, int | None]:

@@ -1,16 +1,17 @@
 """A call's table arguments: checked when their columns are known, and sealed when all their rows are in."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from erduck.arrays import contiguous, text_array, to_arrow, to_flags, to_numpy
-from erduck.bridge.csv_files import CHECKED_ROWS, check_header, is_csv
-from erduck.bridge.ids import in_id_order, keys
+from erduck.arrays import contiguous, text_array, to_arrow, to_flags
+from erduck.bridge.csv_files import is_csv, note_guessed_dates
+from erduck.bridge.files import check_file, check_row_count
+from erduck.bridge.ids import in_id_order, keys, positions
 from erduck.bridge.inbox import Inbox
 from erduck.bridge.parameters import Listing, listed, shown
 from erduck.errors import ErduckError
@@ -29,6 +30,16 @@ class Column(NamedTuple):
     is_named_id: bool
     is_like_a_key: bool
     is_sent: bool
+
+
+def checked_columns(name: str, schema: list[Any]) -> list[Column]:
+    """From __er_describe. A file that is empty or was misread is refused."""
+    columns, lines = [Column(*column) for column in schema[0]], schema[1]
+    has_id = any(column.is_named_id or column.is_like_a_key for column in columns)
+    check_file(name, [column.name for column in columns], lines, has_id)
+    if lines and any(column.type.startswith(("DATE", "TIMESTAMP")) for column in columns):
+        note_guessed_dates(name, lines)
+    return columns
 
 
 class RecordsInput(Inbox):
@@ -64,12 +75,10 @@ class RecordsInput(Inbox):
         }
         self.discard()
         self.slots = np.arange(self.count)
-        if is_csv(self.name) and self.count:
-            first_rows = zip(*(part[:CHECKED_ROWS].to_pylist() for part in self._csv_columns(ids, values)), strict=True)
-            check_header(self.name, [column.name for column in self.columns], [*map(list, first_rows)])
-            if ids.null_count:  # a spreadsheet saves its empty rows as bare separators
-                self.slots = np.flatnonzero(np.any([to_flags(part.is_valid()) for part in (ids, *values.values())], 0))
-                ids = ids.take(to_arrow(self.slots))
+        check_row_count(self.name, [column.name for column in self.columns], self.count)
+        if is_csv(self.name) and ids.null_count:  # a spreadsheet saves its empty rows as bare separators
+            self.slots = np.flatnonzero(np.any([to_flags(part.is_valid()) for part in (ids, *values.values())], 0))
+            ids = ids.take(to_arrow(self.slots))
         if ids.null_count:
             raise self._bad_id("a NULL")
 
@@ -94,16 +103,9 @@ class RecordsInput(Inbox):
         types = {name: kind for name, kind in types.items() if name in compared}
         self.table = Table(self.name, columns.select(used), types, columns.select(others) if others else None, self.ids)
 
-    def _csv_columns(self, ids: pa.Array, values: dict[Column, pa.Array]) -> list[pa.Array]:
-        return [*values.values(), *([ids] if self.id_column and self.id_column not in values else [])]
-
-    def find(self, ids: pa.Array | pa.ChunkedArray) -> Ints:
+    def find(self, ids: pa.Array | pa.ChunkedArray, once: bool = False) -> Ints:
         """The row of each id, or -1."""
-        rows = to_numpy(pc.index_in(ids, value_set=self.ids))
-        if (rows < 0).any():  # er_review's flat form may have put an apostrophe first
-            bare = pc.replace_substring_regex(ids, "^'", "")
-            rows = np.where(rows < 0, to_numpy(pc.index_in(bare, value_set=self.ids)), rows)
-        return rows
+        return positions(ids, self.ids, once)
 
     def require_ids(self, option: str) -> None:
         if self.id_column is None:
@@ -126,11 +128,12 @@ class ListingInput(Inbox):
 
     texts: pa.Table
 
-    def __init__(self, name: str, declared: Listing, columns: list[list[str]]) -> None:
+    def __init__(self, name: str, declared: Listing, columns: list[list[str]], lines: list[str] | None) -> None:
         self.name, self._names = name, [*declared.columns, *declared.optional_columns]
         super().__init__(len(self._names))
         self.types = {column.lower(): sql_type for column, sql_type in columns}
         if missing := [column for column in declared.columns if column not in self.types]:
+            check_file(name, [column for column, _ in columns], lines, has_id=False)
             raise ErduckError(
                 f"The {declared.name} table '{name}' needs the columns {listed(list(declared.columns))}, but has no "
                 f"{listed(missing, 'or')}. Its columns are {listed([column for column, _ in columns])}."
@@ -143,7 +146,7 @@ class ListingInput(Inbox):
     def cast(self, column: str, kind: pa.DataType) -> pa.Array:
         """A column as pa.int64() or pa.float64()."""
         try:
-            return contiguous(self.texts[column].cast(kind))
+            return contiguous(pc.ascii_trim_whitespace(self.texts[column]).cast(kind))
         except pa.ArrowInvalid as error:
             expected = "whole numbers" if kind == pa.int64() else "numbers"
             value = re.search(r"(?:string: '(.*)' as|value: (.*))", str(error))

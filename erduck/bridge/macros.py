@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterable
 
-from erduck.bridge.declarations import Function, RowOf, declared
+from erduck.bridge.declarations import Function, RowOf, every_function
 from erduck.bridge.parameters import Listing, Option, Parameter, Records, Sources
 from erduck.bridge.sql_text import SQL_FOLDER, literal
 from erduck.options import RULES
@@ -25,7 +25,7 @@ def script() -> str:
 
 def _filled(text: str) -> str:
     start = _MACRO_NAME.match(text)
-    function = declared().get(start[1]) if start else None
+    function = every_function().get(start[1]) if start else None
     if function is None:
         return text
     if form := function.for_sources:  # the type of its first parameter tells the two forms apart
@@ -74,7 +74,9 @@ def _value(parameter: Parameter) -> str:
 
 def _schema(function: Function, table: Records | Listing | Sources) -> str:
     if isinstance(table, Listing):
-        return f'(FROM __er_column_types("{table.name}"))'
+        return (
+            f'json_array((FROM __er_column_types("{table.name}")), (FROM __er_first_lines(__er_name("{table.name}"))))'
+        )
     if isinstance(table, Sources):
         return f"(SELECT list(s.schema ORDER BY s.number ASC) FROM {_each_source(function, table, 'describe')} s)"
     return f"(FROM __er_describe({_record_arguments(function, table)}))"

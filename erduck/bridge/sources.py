@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from erduck.arrays import as_text, offsets_of, take, text_array, text_scalar, to_arrow, to_numpy
+from erduck.arrays import as_text, offsets_of, take, text_array, text_scalar, to_arrow
 from erduck.bridge.call import Call
 from erduck.bridge.declarations import LABELS
+from erduck.bridge.ids import positions
 from erduck.bridge.parameters import Option, Sources, shown
 from erduck.errors import ErduckError
 
@@ -36,11 +37,11 @@ class SourceRows:
 
     def find(self, option: str, names: pa.ChunkedArray, ids: pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
         """The row of each source name and id (NULL if there is none), and the two as one text for messages."""
-        numbers, rows = to_numpy(pc.index_in(as_text(names), value_set=self.names)), np.full(len(ids), -1)
+        numbers, rows = positions(as_text(names), self.names), np.full(len(ids), -1)
         for number, (source, start) in enumerate(zip(self.sources, offsets_of(self.counts), strict=False)):
             source.require_ids(option)
             here = np.flatnonzero(numbers == number)
-            found = source.find(ids.take(to_arrow(here)))
+            found = source.find(ids.take(to_arrow(here)), once=option == "previous")
             rows[here] = np.where(found < 0, -1, found + start)
         return to_arrow(rows, rows < 0), pc.binary_join_element_wise(as_text(names), as_text(ids), text_scalar(": "))
 
