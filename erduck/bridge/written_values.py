@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from erduck.arrays import text_scalar, to_arrow, to_flags, to_numpy
 from erduck.bridge.ids import ranks
 from erduck.profiles.dates import DATE, ORDERS
-from erduck.profiles.numbers import _COMMA_DECIMAL, _POINT_DECIMAL, MARKS, NUMBER
+from erduck.profiles.numbers import COMMA_DECIMAL, MARKS, NUMBER, POINT_DECIMAL
 from erduck.profiles.patterns import count_matching
 from erduck.profiles.spelling import magnitudes, rewrite
 from erduck.tables import Flags, Ints
@@ -55,7 +55,7 @@ def as_amounts(texts: pa.Array) -> dict[str, Reading]:
     # A plus sign or two zeros would be taken for the start of a phone number.
     texts = pc.replace_substring_regex(pc.replace_substring_regex(texts, r"(\D) | (\D)", r"\1\2"), r"^\+?0*(\d)", r"\1")
     digits = pc.replace_substring_regex(texts, r"^[^\d.,]+|[^\d]+$", "")
-    point, comma = (_matches(digits, pattern) & _matches(texts, NUMBER) for pattern in (_POINT_DECIMAL, _COMMA_DECIMAL))
+    point, comma = (_matches(digits, pattern) & _matches(texts, NUMBER) for pattern in (POINT_DECIMAL, COMMA_DECIMAL))
     point, comma = point & ~_matches(digits, "^0,"), comma & ~_matches(digits, r"^0\.")  # 0.125 is never 125
     is_scientific = _matches(texts, _SCIENTIFIC)
     by_point, by_comma = (rewrite(texts, mark) for mark in MARKS)

@@ -11,8 +11,8 @@ _WITH_CODES = ", with calling codes"
 _UNIT = r"(?:[$%]|usd|eur|gbp|chf|aud|cad)"
 _EXTENSION = r" ?(?:x|ext\.?) ?(\d{1,6})"
 NUMBER = rf"^[-('=\"]*{_UNIT}? ?[-+(]*\.?\d[\d ().,'/-]*{_UNIT}?[)\"]?$|^[\d ().+-]{{9,}}{_EXTENSION}$"
-_POINT_DECIMAL = r"^[-+]?(\d*|\d{1,3}([, ']\d{2,3})*[, ']\d{3})(\.\d+)?$"
-_COMMA_DECIMAL = r"^[-+]?(\d*|\d{1,3}([. ']\d{3})+)(,\d+)?$"
+POINT_DECIMAL = r"^[-+]?(\d*|\d{1,3}([, ']\d{2,3})*[, ']\d{3})(\.\d+)?$"
+COMMA_DECIMAL = r"^[-+]?(\d*|\d{1,3}([. ']\d{3})+)(,\d+)?$"
 # No calling code begins another, so the first digits give its length.
 CALLING_CODE = r"^\(?(?:\+|00) ?(?:[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|[2-9]\d\d)"
 _INTERNATIONAL = rf"{CALLING_CODE}((?:[ ()./-]*\d){{8,11}}(?:{_EXTENSION})?)$"
@@ -39,7 +39,7 @@ def _read(texts: pa.Array, mark: str | None) -> dict[str, pa.Array]:
     bare = pc.replace_substring_regex(bare, r"^\(([\d,.' ]+)\)$|^([\d,.' ]+)-$", r"-\1\2")  # accountants' minus signs
     digits = pc.if_else(numeric, pc.replace_substring_regex(bare, r"\(0\)|[^\dx]", ""), texts)
     readings, support = [], []
-    for pattern, grouping in ((_POINT_DECIMAL, r"[+, ']"), (_COMMA_DECIMAL, r"[+. ']")):
+    for pattern, grouping in ((POINT_DECIMAL, r"[+, ']"), (COMMA_DECIMAL, r"[+. ']")):
         decimal = pc.replace_substring(pc.replace_substring_regex(bare, grouping, ""), ",", ".")
         decimal = pc.replace_substring_regex(decimal, r"\.0*$|(\.\d*[1-9])0+$", r"\1")
         readings.append(decimal)
