@@ -246,9 +246,9 @@ class Store:
             yield
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno else first_line(error)
-            is_out_of_files = error.errno in (errno.EMFILE, errno.ENFILE)
-            advice = "Raise the limit with ulimit -n." if is_out_of_files else "Set ERDUCK_HOME to a writable folder."
-            raise DiskFault(f"erduck cannot use its folder {home()}: {cause}. {advice}") from error
+            raise DiskFault(
+                f"erduck cannot use its folder {home()}: {cause}. Set ERDUCK_HOME to a writable folder."
+            ) from error
 
 
 def write_whole(path: Path, data: bytes, partial_name: str = ".partial", is_private: bool = False) -> None:

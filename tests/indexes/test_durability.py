@@ -160,7 +160,7 @@ def test_running_out_of_files_is_not_damage(con, index):
         finally:
             resource.setrlimit(resource.RLIMIT_NOFILE, limits)
             [*map(os.close, held)]
-    assert errors and all("Too many open files. Raise the limit" in error for error in errors)
+    assert errors and all("too many files open" in error for error in errors)
     assert set(index.iterdir()) == names
 
 
