@@ -10,7 +10,8 @@ from erduck.indexes.stored import StoredIndex
 from erduck.options import Options
 from erduck.pairs import Pairs
 from erduck.profiles import Task
-from erduck.profiles.fillers import LEAST_ROWS
+from erduck.profiles.columns import column_names
+from erduck.profiles.fillers import LEAST_ROWS, without_evidence
 from erduck.profiles.rules import under_rules
 from erduck.profiles.schema import Schema, read_task
 from erduck.tables import Ints, Table
@@ -27,6 +28,14 @@ def ruled_task(index: StoredIndex, options: Options, *sides: tuple[Schema, Table
 
 def fillers_of(task: Task) -> Fillers:
     return [[*rule.fillers] for rule in task.rules if rule.option != "columns"]
+
+
+def without_fillers(index: StoredIndex, schema: Schema, table: Table, task: Task) -> Task:
+    """A filler is no evidence either."""
+    for rule in (rule for rule in index.model.identifying if index.facts.fillers[rule]):
+        is_filler = np.isin(hash_texts(schema.rule_texts(table, rule)), index.facts.fillers[rule])
+        task = without_evidence(task, is_filler, {*column_names(schema.rules[rule])})
+    return task
 
 
 def identified(index: StoredIndex, schema: Schema, table: Table) -> Pairs:

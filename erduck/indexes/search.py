@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from erduck.arrays import spread
+from erduck.indexes.ruling import without_fillers
 from erduck.indexes.stored import StoredIndex
 from erduck.matching.fast.candidates import View
 from erduck.matching.fast.compare import Comparer
@@ -20,7 +21,7 @@ from erduck.tables import Flags, Ints, Offsets, Table
 class Batch:
     def __init__(self, index: StoredIndex, schema: Schema, table: Table) -> None:
         self.index, self.schema, self.table = index, schema, table
-        self.task = read_task((schema, table))
+        self.task = without_fillers(index, schema, table, read_task((schema, table)))
         self.records: Records = encode(self.task, index.model.stats)[0]
 
     def neighbours(self, k: int | None = None) -> Pairs:
