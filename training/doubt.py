@@ -82,6 +82,7 @@ def fit(found: list[Outcome]) -> dict[str, NDArray]:
         error = wanted[drawn] - network(signs[drawn] + _NOISE * torch.randn(256, signs.shape[1]))
         optimiser.zero_grad()
         torch.maximum(quantiles * error, (quantiles - 1) * error).mean().backward()
+        nn.utils.clip_grad_norm_(network.parameters(), np.inf, error_if_nonfinite=True)
         optimiser.step()
         schedule.step()
     return {"hidden": matrix_of(network[0]), "output": matrix_of(network[2])}

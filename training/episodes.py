@@ -97,7 +97,7 @@ def fit(found: list[Sample]) -> dict[str, NDArray]:
         optimiser.zero_grad()
         for number in rng.choice(len(found), _EPISODES, p=shares / shares.sum()):
             _episode_loss(networks, found[number], rng).backward()
-        nn.utils.clip_grad_norm_(networks.parameters(), 1.0)
+        nn.utils.clip_grad_norm_(networks.parameters(), 1.0, error_if_nonfinite=True)
         optimiser.step()
         schedule.step()
     layers = {"hidden": 0, "output": 2}

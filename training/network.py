@@ -115,7 +115,7 @@ class Trainer:
         )
         self._optimiser.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
+        nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, error_if_nonfinite=True, foreach=True)
         self._optimiser.step()
         self._schedule.step()
         self._taken += 1
