@@ -49,7 +49,7 @@ class LookUp:
             schema = schema.in_notations(schema.shown_notations(queries))
         self.batch = Batch(self.index, schema, queries)
         self._nearest = self.batch.judged(self._frozen.model, self.batch.neighbours())
-        self._in_context = InContext.of(default_weights().context, self._frozen.context, is_look_up=True)._replace(
+        self._in_context = InContext.of(default_weights().lookup, self._frozen.context, is_look_up=True)._replace(
             correction=self._frozen.correction
         )
         if is_new and len(queries):
@@ -98,7 +98,8 @@ class LookUp:
         similarity, effect = np.empty((2, len(records.a), len(self.batch.task.fields)), np.float32)
         for places, comparer, own in self.batch.comparisons(records):
             similarity[places], effect[places] = field_effects(self._frozen.model, comparer, own)
-        return explanation(similarity, effect, *self._in_context.for_queries(self._judged(records), self._nearest))
+        judged = self._judged(records)
+        return explanation(similarity, effect, judged.logit, self._in_context.query_logits(judged, self._nearest))
 
     def _judged(self, records: Pairs) -> Judged:
         return self.batch.judged(self._frozen.model, records)

@@ -84,7 +84,7 @@ def test_training_is_seeded_and_carries_over_to_another_domain(tmp_path):
     examples = [example for task in tasks for example in real_examples(task, 4, 0)] + invented_examples("firms", 3, 0)
     paths = [tmp_path / "first.npz", tmp_path / "second.npz"]
     for path in paths:
-        save_weights(train([examples], seed=0, steps=300), path, np.empty(0))
+        save_weights(train(examples, seed=0, steps=300), path)
     np.testing.assert_equal(*map(load_weights, paths))
     assert resolve(labelled("publications", 300, 2, within=False), load_weights(paths[0]))[1] > 80
 
