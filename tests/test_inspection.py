@@ -179,3 +179,13 @@ def test_a_fields_effect_is_what_the_pair_loses_without_it():
         # Not exactly, since the other fields' words are then no longer found in it, nor weighed beside it.
         assert np.median(abs(lost - effects[:, field])) < 0.5
     assert np.median(effects, axis=0).max() > 2
+
+
+def test_rivals_holds_only_what_competitors_did(con):
+    con.sql("""CREATE TABLE a(id, name) AS VALUES (1, 'Harwick Engineering'), (2, 'Lumen Bakery York');
+               CREATE TABLE b AS SELECT unnest([1, 2, 3]) AS id,
+                                        unnest(['Harwick Enginering', 'Lumen Bakery', 'Lumen Bakery York']) AS name;
+               CREATE TABLE pairs(a_id, b_id) AS VALUES (1, 1), (2, 2)""")
+    query = "SELECT effect FROM er_explain('a', 'b', 'pairs') WHERE field = '(rivals)' ORDER BY a_id"
+    (alone,), (beaten,) = con.sql(query).fetchall()
+    assert alone == 0 and beaten < -1

@@ -98,8 +98,7 @@ class LookUp:
         similarity, effect = np.empty((2, len(records.a), len(self.batch.task.fields)), np.float32)
         for places, comparer, own in self.batch.comparisons(records):
             similarity[places], effect[places] = field_effects(self._frozen.model, comparer, own)
-        judged = self._judged(records)
-        return explanation(similarity, effect, judged.logit, self._in_context.query_logits(judged, self._nearest))
+        return explanation(similarity, effect, *self._in_context.for_queries(self._judged(records), self._nearest))
 
     def _judged(self, records: Pairs) -> Judged:
         return self.batch.judged(self._frozen.model, records)

@@ -47,6 +47,7 @@ class Column:
     other_reading: "Column | None" = None  # month first, or a decimal comma, if the values allow that too
     parts: "tuple[Column, ...]" = ()  # of a position or a date that the table keeps in several columns
     reading: Reading = _UNREAD
+    was_distinct: bool = False  # before cleaning, each row had a value of its own
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -150,7 +151,7 @@ def _encoded(table: Table, name: str) -> Column:
             f"Column '{name}' of '{table.name}' holds a value of {longest:,} bytes, and the limit is "
             f"{MOST_VALUE_BYTES:,}. Shorten it with left(), or leave the column out with exclude :=."
         )
-    return Column(name, name, codes, values, reading=Reading(name, name))
+    return Column(name, name, codes, values, reading=Reading(name, name), was_distinct=len(values) == len(codes))
 
 
 def _read(table: Table, name: str, kinds: dict[str, Kind]) -> list[Column]:
@@ -160,7 +161,7 @@ def _read(table: Table, name: str, kinds: dict[str, Kind]) -> list[Column]:
     parts = nested.unfold(name, column.values, _cleaned_items)
     return [
         _cleaned(
-            replace(column, name=path, reading=Reading(path, name, is_nested=True)),
+            replace(column, name=path, reading=Reading(path, name, is_nested=True), was_distinct=False),
             part,
             kinds.get(path.lower()),
             table.notations.get(path),

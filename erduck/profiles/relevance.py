@@ -40,7 +40,13 @@ def _bookkeeping(column: Column, others: list[Column]) -> str | None:
     distinct = len(column.values) == len(column.codes)
     if (distinct or 50 <= len(column.values) >= len(column.codes) / _MOST_LOADS) and _is_counter(column):
         return "it counts the rows"
-    if distinct and _is_key(column) and not any(_shares_values(column, other) for other in others):
+    # Cleaning makes Kq7A and Kq7a equal. Where it does so often, the rows can show whether they are one key.
+    is_folded = column.was_distinct and len(column.codes) - len(column.values) >= _FEW_ROWS
+    if (
+        (distinct or is_folded)
+        and _is_key(column)
+        and (is_folded or not any(_shares_values(column, o) for o in others))
+    ):
         return "it is a key that no two rows share"
     return None
 
@@ -127,10 +133,16 @@ def _is_key(column: Column) -> bool:
     if _named_like_key(column):
         return not pc.any(pc.match_substring(column.values, " ")).as_py()
     sample = Sample(column.values)
-    if sample.share("^[0-9a-f-]{16,}$") == 1:
+    if sample.share("^[0-9a-f-]{16,}$") == 1 or _are_row_links(sample):
         return True
     one_length = len({len(text) for text in sample.texts}) == 1 and len(sample.texts) >= 10
     return one_length and sample.share(r"^[\w+/=-]{12,}$") == 1 and sample.share(r"[a-z]\d+[a-z]") > 0.5
+
+
+def _are_row_links(sample: Sample) -> bool:
+    """Web addresses that differ only in their numbers. One with a name in it is evidence."""
+    forms = {re.sub(r"\d+", "", text) for text in sample.texts}
+    return len(forms) <= min(_MOST_LOADS, len(sample.texts) // 10) and sample.share(r"^\S*[a-z]\.[a-z]\S*/\S*$") == 1
 
 
 def _named_like_key(column: Column) -> bool:

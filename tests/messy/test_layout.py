@@ -21,6 +21,7 @@ IDLE_COLUMNS = {
     "row counter": "position",
     "offset row counter": "position + 5000",
     "prefixed row counter": "'R-' || lpad(position::VARCHAR, 6, '0')",
+    "link to the row": "'https://crm2.example.org/people/' || side || '/' || position",
     "one load time": "TIMESTAMP '2024-03-01 02:00:00' + to_days(ascii(side))",
     "running load time": "TIMESTAMP '2024-03-01 02:00:00' + to_days(ascii(side)) + to_milliseconds(position * 37)",
     "load time by the second": "TIMESTAMP '2024-03-01 02:00:00' + to_days(ascii(side)) + to_seconds(position // 7)",
@@ -28,6 +29,8 @@ IDLE_COLUMNS = {
     "hash": "sha256(side || position)",
     "random integer": "hash(side || position)",
     "random token": "to_base64(unhex(md5(side || position)))[:14]",
+    "case-sensitive key": "'a0X5e00' || ascii(side) || 'Lm' || chr((65 + position // 52)::INT) "
+    "|| chr((65 + position % 26 + position // 26 % 2 * 32)::INT)",
     "blob": "unhex(md5((position % 50)::VARCHAR))",
     "source tag": "'system ' || side",
 }
@@ -55,6 +58,20 @@ def test_a_key_that_both_tables_share_is_evidence(con):
     create_customers(con)
     for table in "ab":
         rewrite(con, table, "id, first_name[1] AS initial, md5(id::VARCHAR)::UUID AS token")
+    assert links(con) == TRUTH
+
+
+def test_a_key_that_one_table_repeats_in_another_letter_case_is_evidence(con):
+    create_customers(con)
+    rewrite(con, "a", "id, first_name[1] AS initial, state, 'k' || md5(id::VARCHAR)[:11] AS account_key")
+    rewrite(con, "b", "id, first_name[1] AS initial, state, 'K' || upper(md5(id::VARCHAR)[:11]) AS account_key")
+    assert stacked_links(con) == TRUTH
+
+
+def test_a_link_that_both_tables_share_is_evidence(con):
+    create_customers(con)
+    for table in "ab":
+        rewrite(con, table, "id, first_name[1] AS initial, 'https://shop.example.org/people/' || 7 * id AS page")
     assert links(con) == TRUTH
 
 

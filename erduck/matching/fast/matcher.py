@@ -125,7 +125,7 @@ class FastMatcher:
 
     def explain(self, pairs: Pairs) -> Explanation:
         judged, by_field = self._judged(pairs), field_effects(self._model, self._space.comparer, self._positions(pairs))
-        return explanation(*by_field, judged.logit, self._in_context.logits(judged))
+        return explanation(*by_field, self._in_context, judged)
 
     def traits(self, pairs: Pairs) -> Traits:
         judged, compared, by_others = dissected(self._model, self._space.comparer, self._positions(pairs))

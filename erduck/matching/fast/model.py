@@ -89,12 +89,13 @@ class InContext(NamedTuple):
             own = np.where(np.append(keys, -1)[places] == wanted, queries + places, last).astype(np.int32)
         return self._replace(context=context), asked._replace(b=own)
 
-    def query_logits(self, asked: Judged, nearest: Judged) -> Floats:
-        in_context, asked = self.for_queries(asked, nearest)
-        return in_context.logits(asked)
-
     def query_scores(self, asked: Judged, nearest: Judged) -> Floats:
-        return sigmoid(self.query_logits(asked, nearest))
+        in_context, asked = self.for_queries(asked, nearest)
+        return sigmoid(in_context.logits(asked))
+
+    def alone(self) -> "InContext":
+        """As if no record had another pair."""
+        return self._replace(context=self.context._replace(starts=np.zeros_like(self.context.starts)))
 
     def describe(self, judged: Judged) -> tuple[Floats, Floats]:
         ends, own = self.context.describe(judged)
@@ -204,8 +205,9 @@ def field_effects(model: Model, comparer: Comparer, pairs: Pairs) -> tuple[Float
     return similarity, effect
 
 
-def explanation(similarity: Floats, effect: Floats, own: Floats, in_context: Floats) -> Explanation:
-    return Explanation(similarity, effect, own - effect.sum(axis=1), in_context - own)
+def explanation(similarity: Floats, effect: Floats, in_context: InContext, judged: Judged) -> Explanation:
+    alone = in_context.alone().logits(judged)
+    return Explanation(similarity, effect, alone - effect.sum(axis=1), in_context.logits(judged) - alone)
 
 
 def judge_candidates(model: Model, fields: Pass, space: Workspace) -> Judged:
