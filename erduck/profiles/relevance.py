@@ -42,11 +42,8 @@ def _bookkeeping(column: Column, others: list[Column]) -> str | None:
         return "it counts the rows"
     # Cleaning makes Kq7A and Kq7a equal. Where it does so often, the rows can show whether they are one key.
     is_folded = column.was_distinct and len(column.codes) - len(column.values) >= _FEW_ROWS
-    if (
-        (distinct or is_folded)
-        and _is_key(column)
-        and (is_folded or not any(_shares_values(column, o) for o in others))
-    ):
+    is_key = (distinct or is_folded) and (_is_key(column) or _is_serial(column, others))
+    if is_key and (is_folded or not any(_shares_values(column, other) for other in others)):
         return "it is a key that no two rows share"
     return None
 
@@ -141,8 +138,21 @@ def _is_key(column: Column) -> bool:
 
 def _are_row_links(sample: Sample) -> bool:
     """Web addresses that differ only in their numbers. One with a name in it is evidence."""
-    forms = {re.sub(r"\d+", "", text) for text in sample.texts}
-    return len(forms) <= min(_MOST_LOADS, len(sample.texts) // 10) and sample.share(r"^\S*[a-z]\.[a-z]\S*/\S*$") == 1
+    is_uniform = len(_forms(sample)) <= min(_MOST_LOADS, len(sample.texts) // 10)
+    return is_uniform and sample.share(r"^\S*[a-z]\.[a-z]\S*/\S*$") == 1
+
+
+def _is_serial(column: Column, others: list[Column]) -> bool:
+    """Numbers of one length behind one stem. If the other table has no such column, it may quote them in a text."""
+    sample = Sample(column.values)
+    if len(sample.texts) < 10 or len({*map(len, sample.texts)}) > 1 or sample.share(r"^[a-z]\S*\d{4}$") < 1:
+        return False
+    forms = _forms(sample)
+    return len(forms) == 1 and (not others or any(_forms(Sample(other.values)) == forms for other in others))
+
+
+def _forms(sample: Sample) -> set[str]:
+    return {re.sub(r"[0-9a-f-]{32,}|\d+", "0", text) for text in sample.texts}
 
 
 def _named_like_key(column: Column) -> bool:

@@ -31,6 +31,8 @@ IDLE_COLUMNS = {
     "random token": "to_base64(unhex(md5(side || position)))[:14]",
     "case-sensitive key": "'a0X5e00' || ascii(side) || 'Lm' || chr((65 + position // 52)::INT) "
     "|| chr((65 + position % 26 + position // 26 % 2 * 32)::INT)",
+    "serial with a year": "'DOC-2024-' || lpad((3 * position + ascii(side))::VARCHAR, 6, '0')",
+    "link with a uuid": "'https://crm.example.org/r/' || md5(side || position)::UUID",
     "blob": "unhex(md5((position % 50)::VARCHAR))",
     "source tag": "'system ' || side",
 }
@@ -73,6 +75,14 @@ def test_a_link_that_both_tables_share_is_evidence(con):
     for table in "ab":
         rewrite(con, table, "id, first_name[1] AS initial, 'https://shop.example.org/people/' || 7 * id AS page")
     assert links(con) == TRUTH
+
+
+def test_a_serial_that_the_other_table_quotes_is_compared(con):
+    create_customers(con)
+    serial = "'DOC-2024-' || lpad((7 * id)::VARCHAR, 6, '0')"
+    rewrite(con, "a", f"id, first_name[1] AS initial, {serial} AS document")
+    rewrite(con, "b", f"id, first_name[1] AS initial, 'payment for ' || {serial} AS memo")
+    assert con.sql("SELECT ignored FROM er_columns('a', 'b') WHERE a_column = 'document'").fetchall() == [(None,)]
 
 
 REST = "born, street, city, state, zip, phone, email"
