@@ -42,7 +42,10 @@ def _bookkeeping(column: Column, others: list[Column]) -> str | None:
         return "it counts the rows"
     # Cleaning makes Kq7A and Kq7a equal. Where it does so often, the rows can show whether they are one key.
     is_folded = column.was_distinct and len(column.codes) - len(column.values) >= _FEW_ROWS
-    is_key = (distinct or is_folded) and (_is_key(column) or _is_serial(column, others))
+    if not (distinct or is_folded):
+        return None
+    sample = Sample(column.values)
+    is_key = _is_key(column, sample) or _is_serial(sample, others)
     if is_key and (is_folded or not any(_shares_values(column, other) for other in others)):
         return "it is a key that no two rows share"
     return None
@@ -126,26 +129,27 @@ def _is_counter(column: Column) -> bool:
     return looks_counted or (len(numbers) > 1 and _named_like_key(column))
 
 
-def _is_key(column: Column) -> bool:
+def _is_key(column: Column, sample: Sample) -> bool:
     if _named_like_key(column):
         return not pc.any(pc.match_substring(column.values, " ")).as_py()
-    sample = Sample(column.values)
     if sample.share("^[0-9a-f-]{16,}$") == 1 or _are_row_links(sample):
         return True
-    one_length = len({len(text) for text in sample.texts}) == 1 and len(sample.texts) >= 10
-    return one_length and sample.share(r"^[\w+/=-]{12,}$") == 1 and sample.share(r"[a-z]\d+[a-z]") > 0.5
+    return _has_one_length(sample) and sample.share(r"^[\w+/=-]{12,}$") == 1 and sample.share(r"[a-z]\d+[a-z]") > 0.5
+
+
+def _has_one_length(sample: Sample) -> bool:
+    return len({len(text) for text in sample.texts}) == 1 and len(sample.texts) >= 10
 
 
 def _are_row_links(sample: Sample) -> bool:
     """Web addresses that differ only in their numbers. One with a name in it is evidence."""
-    is_uniform = len(_forms(sample)) <= min(_MOST_LOADS, len(sample.texts) // 10)
-    return is_uniform and sample.share(r"^\S*[a-z]\.[a-z]\S*/\S*$") == 1
+    are_links = sample.share(r"^\S*[a-z]\.[a-z]\S*/\S*$") == 1
+    return are_links and len(_forms(sample)) <= min(_MOST_LOADS, len(sample.texts) // 10)
 
 
-def _is_serial(column: Column, others: list[Column]) -> bool:
+def _is_serial(sample: Sample, others: list[Column]) -> bool:
     """Numbers of one length behind one stem. If the other table has no such column, it may quote them in a text."""
-    sample = Sample(column.values)
-    if len(sample.texts) < 10 or len({*map(len, sample.texts)}) > 1 or sample.share(r"^[a-z]\S*\d{4}$") < 1:
+    if not _has_one_length(sample) or sample.share(r"^[a-z]\S*\d{4}$") < 1:
         return False
     forms = _forms(sample)
     return len(forms) == 1 and (not others or any(_forms(Sample(other.values)) == forms for other in others))

@@ -56,10 +56,13 @@ def test_a_column_that_says_nothing_changes_no_match(con, kind, job):
     assert job(con) == clean
 
 
-def test_a_key_that_both_tables_share_is_evidence(con):
+@pytest.mark.parametrize(
+    "key", ["md5(id::VARCHAR)::UUID AS token", "'https://shop.example.org/people/' || 7 * id AS page"]
+)
+def test_a_key_that_both_tables_share_is_evidence(con, key):
     create_customers(con)
     for table in "ab":
-        rewrite(con, table, "id, first_name[1] AS initial, md5(id::VARCHAR)::UUID AS token")
+        rewrite(con, table, f"id, first_name[1] AS initial, {key}")
     assert links(con) == TRUTH
 
 
@@ -68,13 +71,6 @@ def test_a_key_that_one_table_repeats_in_another_letter_case_is_evidence(con):
     rewrite(con, "a", "id, first_name[1] AS initial, state, 'k' || md5(id::VARCHAR)[:11] AS account_key")
     rewrite(con, "b", "id, first_name[1] AS initial, state, 'K' || upper(md5(id::VARCHAR)[:11]) AS account_key")
     assert stacked_links(con) == TRUTH
-
-
-def test_a_link_that_both_tables_share_is_evidence(con):
-    create_customers(con)
-    for table in "ab":
-        rewrite(con, table, "id, first_name[1] AS initial, 'https://shop.example.org/people/' || 7 * id AS page")
-    assert links(con) == TRUTH
 
 
 def test_a_serial_that_the_other_table_quotes_is_compared(con):
