@@ -1,6 +1,6 @@
 """Accuracy on each labelled task, from a matcher that was trained without the task's family.
 
-MODELS is what `python -m training DATA --leave-out MODELS` writes. docs/accuracy.md gives the method.
+MODELS is what `python -m training DATA CACHE --leave-out MODELS` writes. docs/accuracy.md gives the method.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from unittest import mock
 
 import numpy as np
 
-from benchmarks import baselines, calibration
+from benchmarks import baselines
 from erduck.arrays import to_arrow
 from erduck.indexes.changes import Source, create
 from erduck.indexes.lookup import LookUp
@@ -29,15 +29,19 @@ from erduck.pairs import Pairs
 from erduck.pipeline import find_entities, find_links
 from erduck.profiles import prepare
 from erduck.runtime import Run, running
+from erduck.tables import Flags, Floats
 from training import reshaping
 from training.tasks import Labelled, Quality, family_of, first_rows, read_task, task_folders
 
 THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
-# Every third of the families that came after 0.1.0, in order of their names' CRC-32. Never look at their rows.
-SEALED = (
-    "airports alaska_monitors alaska_notebooks aminer baseball cohen_birds dutch_towns power_plants_europe rldata"
-).split()
+# A share of the families, chosen by their names' CRC-32 before any of their errors was seen. Never look at their rows.
+SEALED = """
+aec_polling_places aircraft_types airports alaska_monitors alaska_notebooks aminer baseball brazil_municipalities
+cms_nursing_homes cohen_birds dutch_towns epa_flows erasmus_charter everypolitician fantasy_football israel_groceries
+power_plants_europe rldata spain_minor_contracts texas_schools tv_channels uk_grants wii_games
+""".split()
 _QUERY_DRAWS = 10
+_BANDS = ((0.55, 0.65), (0.75, 0.85), (0.925, 0.975))
 
 Figures = dict[str, float]
 
@@ -62,7 +66,7 @@ class Fitted:
         """Of the search alone. Within one table, clustering joins many pairs that were never candidates."""
         return 100 * self.truth.true_rows(self.task, self.matcher.searched()).sum() / self.truth.match_count()
 
-    def matches(self) -> calibration.Matches:
+    def matches(self) -> tuple[Floats, Flags]:
         """The links or, within one table, the pairs that reach the threshold."""
         if not self.task.within:
             links = find_links(self.task, self.matcher, Options())
@@ -157,19 +161,25 @@ def best(truth: Labelled, weights: Weights) -> Figures:
         return {name: Fitted(truth, weights, Options(matcher=name)).quality().f1 for name in ("fast", "best")}
 
 
-def scores(truth: Labelled, weights: Weights) -> list[calibration.Matches]:
-    return [
-        Fitted(task, weights).matches()
-        for task in (truth, reshaping.with_fewer_matches(truth, 0.1, np.random.default_rng(0)))
-    ]
+def scores(truth: Labelled, weights: Weights) -> Figures:
+    """By band of scores: its share of the task's matches, and the share that is in it and true."""
+    score, is_true = Fitted(truth, weights).matches()
+    return {
+        f"{low} to {high}{part}": float(np.sum(chosen & (low <= score) & (score <= high))) / max(len(score), 1)
+        for low, high in _BANDS
+        for part, chosen in (("", True), (", true", is_true))
+    }
 
 
-def uncorrected(truth: Labelled, weights: Weights) -> Figures:
-    with mock.patch("erduck.matching.fast.model.corrected", lambda context, judged, ends, logits, is_look_up: logits):
-        return {"F1 of the networks alone": Fitted(truth, weights).quality(Options.threshold).f1}
+def true_shares(by_task: dict[str, Figures]) -> dict[str, Figures]:
+    def total(name: str) -> float:
+        return sum(own[name] for own in by_task.values())
+
+    bands = [f"{low} to {high}" for low, high in _BANDS]
+    return {"all tasks": {f"scored {band}": 100 * total(f"{band}, true") / total(band) for band in bands}}
 
 
-_MEASURES = whole, uncorrected, reshaped, few_queries, buried, look_ups, semantic, best, scores
+_MEASURES = whole, reshaped, few_queries, buried, look_ups, semantic, best
 MEASURES = {measure.__name__: measure for measure in _MEASURES}
 
 
@@ -216,7 +226,6 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+")
     parser.add_argument("--sealed", action="store_true", help="also the sealed families, which are for milestones only")
     parser.add_argument("--rivals", type=Path, help="a CSV file of other tools' results (task, f1)")
-    parser.add_argument("--plot", type=Path, help="write the calibration plot to this SVG file")
     given = parser.parse_args()
     folders = [folder for folder in task_folders(given.data) if given.sealed or family_of(folder) not in SEALED]
     folders = [folder for folder in folders if folder.name in (given.tasks or [folder.name])]
@@ -224,12 +233,6 @@ def main() -> None:
     for name in given.measures:
         with multiprocessing.Pool() as pool:
             results = pool.map(partial(measured, MEASURES[name], given.models), folders, 1)
-        if name == "scores":
-            calibration.report(
-                dict(zip(("whole tasks", "a tenth of the matches"), zip(*results, strict=True), strict=True)),
-                given.plot,
-            )
-            continue
         if name == "whole":
             results = [own | {"best rival": rivals[folder.name]} for folder, own in zip(folders, results, strict=True)]
         print_tables(folders, results)

@@ -2,8 +2,9 @@
 
     python -m benchmarks.paper DATA MODELS OUT
 
-DATA holds a folder per task. MODELS is what `python -m training DATA --leave-out MODELS` writes, so that calibration
-has not seen a task's family either. OUT gets the library, the models and results.jsonl; a rerun adds the missing rows.
+DATA holds a folder per task. MODELS is what `python -m training DATA CACHE --leave-out MODELS` writes, so that
+calibration has not seen a task's family either. OUT gets the library, the models and results.jsonl; a rerun adds the
+missing rows.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """Learns the ranges of er_estimate from matchers' results on tasks of families that they never saw.
 
-MODELS is what `python -m training DATA --leave-out MODELS` writes. A file per family, from a training without that
-family, goes there too.
+MODELS is what `python -m training DATA CACHE --leave-out MODELS` writes. A file per family, from a training without
+that family, goes there too.
 """
 
 import argparse
@@ -26,7 +26,7 @@ from erduck.runtime import Run, running
 from training.invented import KINDS, invented
 from training.network import matrix_of
 from training.reshaping import random_variant
-from training.tasks import Labelled, family_of, read_task, task_folders
+from training.tasks import Labelled, family_of, left_out_folders, read_task
 
 _VARIANTS, _INVENTED = 12, 8  # for each real task
 _WHOLE_WEIGHT, _INVENTED_WEIGHT, _OTHER_THRESHOLD_WEIGHT = 8.0, 0.7, 0.12
@@ -93,7 +93,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("models", type=Path)
     given = parser.parse_args()
-    folders = task_folders(given.data)
+    folders = left_out_folders(given.data, given.models)
     with multiprocessing.Pool() as pool:
         found = [one for part in pool.map(partial(outcomes, models=given.models), folders, 1) for one in part]
     np.savez(WEIGHTS, allow_pickle=False, **fit(found))

@@ -1,7 +1,7 @@
 """Trains the networks that turn labels into a task's parameters, on episodes in which a few pairs are labelled.
 
-MODELS is what `python -m training DATA --leave-out MODELS` writes, so the matcher errs as it does on unseen tables. A
-file per family, from a training without that family, goes there too.
+MODELS is what `python -m training DATA CACHE --leave-out MODELS` writes, so the matcher errs as it does on unseen
+tables. A file per family, from a training without that family, goes there too.
 """
 
 import argparse
@@ -29,7 +29,7 @@ from erduck.runtime import Run, running
 from training.invented import KINDS, invented
 from training.network import matrix_of
 from training.reshaping import random_variant
-from training.tasks import Labelled, family_groups, first_rows, read_task, task_folders
+from training.tasks import Labelled, family_groups, first_rows, left_out_folders, read_task
 
 _VARIANTS, _INVENTED = 6, 3  # for each real task
 _WHOLE_WEIGHT, _INVENTED_WEIGHT = 8.0, 0.7
@@ -134,7 +134,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("models", type=Path)
     given = parser.parse_args()
-    folders = task_folders(given.data)
+    folders = left_out_folders(given.data, given.models)
     groups = [[], *family_groups(folders, _FOLDS)]
     with multiprocessing.Pool() as pool:
         found = [one for part in pool.map(partial(samples, models=given.models), folders, 1) for one in part]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from erduck.generators import DOMAINS
 from erduck.matching.fast.compare import Comparer
 from erduck.matching.fast.workspace import Workspace
 from erduck.options import Options
@@ -16,25 +17,29 @@ from erduck.pairs import Pairs
 from erduck.profiles import prepare
 from erduck.runtime import Run, running
 from erduck.tables import Floats, Table
+from training.added_columns import with_added_columns
 from training.damage import degraded, with_derived_columns, with_look_alikes
 from training.invented import KINDS, invented
-from training.invented.shapes import SHAPES
-from training.reshaping import random_variant
+from training.reshaping import random_variant, with_few_queries
+from training.strangers import sharing_addresses, with_a_stock_word, without_matches
 from training.tasks import Labelled
 from training.twins import with_near_twins
 
-_REAL_SHARE = 0.55  # of the training's attention
 _FAVOURED = {
     "households": 7,
     "firms": 4,
     "people": 3,
-    "histories": 2.3,
+    "histories": 3,
     "addresses": 3,
     "catalogue": 4,
     "works": 2,
     "namesakes": 1.5,
     "statements": 1.5,
     "payments": 1.5,
+    "offers": 2.5,
+    "streets": 1.5,
+    "places": 1.5,
+    "spellings": 0.7,
 }  # the commonest tables, and the most varied
 _FRAGILE = (
     "addresses",
@@ -42,13 +47,21 @@ _FRAGILE = (
     "categories",
     "sizes",
     "histories",
+    "offers",
+    "invoices",
+    "spellings",
+    "streets",
 )  # damage would leave nothing to tell entities apart by
-_SIZES = ((3, 12), (12, 80), (80, 700), (700, 4000), (10_000, 120_000))  # rows of an invented task
+_OF_CATEGORIES = ("categories", "catalogue", "payments")  # a further one would look like part of the entity
+_SIZES = ((3, 12), (12, 80), (80, 700), (700, 4000), (10_000, 80_000))  # rows of an invented task
 _SIZE_CHANCES = (0.4, 0.1, 0.44, 0.056, 0.004)
 _TWIN_SIZES, _TWIN_WEIGHT = ((4, 12), (80, 500)), 1.3
 _IN_ANY_SCRIPT, _FIRST_IDEOGRAPH = ("households", "namesakes"), 0x3400
+_STRANGER_WEIGHT, _STOCK_WORDS = 3.0, {"catalogue": 10, "sizes": 1, "works": 1, "firms": 1}
+_SPARSE = {"statements": 6, "firms": 7, "works": 5, "households": 3, "companies": 3, "films": 2, "watch_lists": 2}
+_WITH_ADDRESSES = {"households": 3, "firms": 2, "people": 1, "companies": 1}
 _WHOLE_TASK_WEIGHT = 6
-_SAMPLE_PAIRS = 6_000  # fewer than a job takes, so that thousands of tasks fit in memory
+_SAMPLE_PAIRS = 5_000  # fewer than a job takes, so that a pass over thousands of tasks is quick
 
 
 class Example(NamedTuple):
@@ -74,7 +87,7 @@ def real_examples(task: Labelled, variants: int, seed: int) -> list[Example]:
     found = [_example(task, _WHOLE_TASK_WEIGHT, True)]
     for _ in range(variants):
         # A handful of real rows would have no near misses, and teach that whatever is alike matches.
-        found.append(_example(random_variant(task, _between(150, 4000, rng), rng), 1, True))
+        found.append(_example(random_variant(task, _between(200, 4000, rng), rng), 1, True))
     return [example for example in found if example]
 
 
@@ -87,7 +100,7 @@ def twin_examples(task: Labelled, count: int, seed: int) -> list[Example]:
 
 def invented_examples(kind: str, count: int, seed: int) -> list[Example]:
     rng, found = np.random.default_rng([seed, KINDS.index(kind)]), []
-    for _ in range(round(count * _FAVOURED.get(kind, 1) / (1 if kind in SHAPES else 1.5))):
+    for _ in range(round(count * _FAVOURED.get(kind, 1) / (1.5 if kind in DOMAINS else 1))):
         rows = _between(*_SIZES[rng.choice(len(_SIZES), p=_SIZE_CHANCES)], rng)
         # Damage would make matches look like relatives, so a damaged task has none.
         is_damaged = rows > 100 and kind not in _FRAGILE and rng.random() < 0.2
@@ -95,11 +108,51 @@ def invented_examples(kind: str, count: int, seed: int) -> list[Example]:
         task = degraded(task, rng) if is_damaged else task
         task = with_look_alikes(task, rng) if rows > 100 and rng.random() < 0.06 else task
         task = with_derived_columns(task, rng) if rng.random() < 0.06 else task
+        if 60 < rows < 10_000 and not task.declared and kind not in _OF_CATEGORIES and rng.random() < 0.2:
+            task = with_added_columns(task, rng)
         found.append(_example(task, 10 if rows > 10_000 else 1))
     return [example for example in found if example]
 
 
-def attention(examples: list[Example], without: Container[str] = ()) -> NDArray[np.float64]:
+def stranger_examples(task: Labelled, count: int, seed: int) -> list[Example]:
+    """Nothing matches in them. That is certain, so they count as invented."""
+    rng = np.random.default_rng([seed, zlib.crc32(task.name.encode()), 2])
+    tasks = (without_matches(task, _between(30, 2500, rng), DOMAINS, rng) for _ in range(count))
+    return [example for strangers in tasks if (example := _example(strangers, _STRANGER_WEIGHT))]
+
+
+def unsure_examples(kind: str, count: int, seed: int) -> list[Example]:
+    """Invented tasks with no match, or with none that is written alike."""
+    rng, found = np.random.default_rng([seed, KINDS.index(kind), 1]), []
+    for _ in range(count):
+        task = invented(kind, _between(60, 2500, rng), int(rng.integers(1 << 30)), has_relatives=False)
+        found += stranger_examples(task, 1, seed) if kind not in _FRAGILE or kind == "addresses" else []
+    for _ in range(count * _STOCK_WORDS.get(kind, 0)):
+        task = invented(kind, _between(60, 600, rng), int(rng.integers(1 << 30)))
+        found.append(None if task.declared else _example(with_a_stock_word(task, rng), _STRANGER_WEIGHT))
+    return [example for example in found if example]
+
+
+def sparse_examples(kind: str, count: int, seed: int) -> list[Example]:
+    """Invented tasks with next to nothing to pool: a handful of rows, or a few of them against a long list."""
+    rng, found = np.random.default_rng([seed, KINDS.index(kind), 2]), []
+    for number in range(count * _SPARSE.get(kind, 0)):
+        is_tiny = number % 12 > 0
+        task = invented(kind, _between(*((4, 10) if is_tiny else (400, 2500)), rng), int(rng.integers(1 << 30)))
+        task = task if is_tiny else with_few_queries(task, rng, int(rng.integers(3, 10)))
+        found.append(_example(task, 1 if is_tiny else 4) if is_tiny or task.b is not None else None)
+    return [example for example in found if example]
+
+
+def neighbour_examples(kind: str, count: int, seed: int) -> list[Example]:
+    rng, found = np.random.default_rng([seed, KINDS.index(kind), 3]), []
+    for _ in range(count * _WITH_ADDRESSES.get(kind, 0)):
+        task = sharing_addresses(invented(kind, _between(150, 1500, rng), int(rng.integers(1 << 30)), False), rng)
+        found.append(task and _example(task, _STRANGER_WEIGHT))
+    return [example for example in found if example]
+
+
+def attention(examples: list[Example], real_share: float, without: Container[str] = ()) -> NDArray[np.float64]:
     """Each example's share of the training. A real family counts for more with more tasks, but not in proportion."""
     tasks_in = Counter(family for family, _ in {(example.truth.family, example.truth.name) for example in examples})
     families, is_real = (
@@ -111,7 +164,7 @@ def attention(examples: list[Example], without: Container[str] = ()) -> NDArray[
         np.float64,
     )
     shares /= np.array([tasks_in[family] for family in families]) ** (0.4 * is_real)
-    for chosen, share in ((is_real, _REAL_SHARE), (~is_real, 1 - _REAL_SHARE)):
+    for chosen, share in ((is_real, real_share), (~is_real, 1 - real_share)):
         shares[chosen] *= share / max(shares[chosen].sum(), 1e-9)
     return shares
 
@@ -123,7 +176,7 @@ def _between(low: int, high: int, rng: np.random.Generator) -> int:
 def is_decidable(truth: Labelled, space: Workspace) -> bool:
     """An invented truth would teach nonsense if it rests on a column that was left out, or on garbled ideographs."""
     kind = truth.family.removeprefix("invented ")
-    if kind not in SHAPES:
+    if kind in DOMAINS or kind not in KINDS:
         return True
     is_lost = any(not left.column.startswith("extra") and "empty" not in left.reason for left in space.task.ignored)
     return not is_lost and (kind in _IN_ANY_SCRIPT or space.records.letters.max(initial=0) < _FIRST_IDEOGRAPH)
@@ -135,7 +188,9 @@ def _example(truth: Labelled, weight: float, is_real: bool = False) -> Example |
     names = [name for table in (truth.a, truth.b) if table is not None for name in table.columns.column_names]
     options = Options(columns=names if truth.declared else None)
     with running(Run(threads=1)):
-        space = Workspace(prepare(truth.a, truth.b, options), options, _SAMPLE_PAIRS * (3 if weight > 2 else 1))
+        space = Workspace(
+            prepare(truth.a, truth.b, options), options, _SAMPLE_PAIRS * (3 if weight >= _WHOLE_TASK_WEIGHT else 1)
+        )
     if not len(space.sampled) or not is_decidable(truth, space):
         return None
     del space.stats  # thousands of these would fill the memory
@@ -145,3 +200,9 @@ def _example(truth: Labelled, weight: float, is_real: bool = False) -> Example |
     space.task = replace(space.task, values=space.task.values[:0])
     a, b = (None if table is None else Table("", table.columns.select([])) for table in (truth.a, truth.b))
     return Example(replace(truth, a=a, b=b), space, weight, is_real)
+
+
+def dealt_families(examples: list[Example], count: int, rng: np.random.Generator) -> list[list[str]]:
+    """The real families, dealt at random."""
+    families = rng.permutation(sorted({example.truth.family for example in examples if example.is_real})).tolist()
+    return [families[group::count] for group in range(count)]

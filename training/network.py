@@ -78,7 +78,10 @@ class SetNetwork(nn.Module):
         said = torch.cat([said[:, :, :1], said[:, :, 1:].relu()], 2) * (batch.members[:, :, :1] > 0)
         sums = (belongs @ said.flatten(1)).unflatten(1, said.shape[1:])
         sums = sums * (1 + sums.abs() / 4).rsqrt()
-        hidden = (self.head(torch.cat([sums, batch.own], 2)) + self.head_shifts(summary)[:, None]).relu()
+        own = batch.own.float()
+        if self.training:  # much of a pair's own features is the same throughout its task
+            own = own + self.noise / 2 * torch.randn_like(own[:, :1])
+        hidden = (self.head(torch.cat([sums, own], 2)) + self.head_shifts(summary)[:, None]).relu()
         return 2 * sums[:, :, 0] + self.output(hidden)[:, :, 0]
 
     def exported(self) -> Network:
@@ -133,11 +136,11 @@ def matrix_of(layer: nn.Linear) -> np.ndarray:
 
 
 def batch_of(parts: list[tuple[np.ndarray, ...]]) -> Batch:
-    """From each task's statistics, members (pair by member by feature), own features, starts, matches and weights."""
+    """From each task's statistics, members (member by pair by feature), own features, starts, matches and weights."""
     statistics, members, *by_pair = zip(*parts, strict=True)
     return Batch(
         torch.from_numpy(np.concatenate(statistics)),
         torch.from_numpy(np.repeat(np.arange(len(parts)), [*map(len, statistics)])),
-        torch.from_numpy(np.concatenate([part.transpose(1, 0, 2) for part in members])).float(),
+        torch.from_numpy(np.concatenate(members)).float(),
         *(torch.from_numpy(np.stack(column)) for column in by_pair),
     )

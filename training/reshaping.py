@@ -14,6 +14,7 @@ from erduck.generators.world import World
 from erduck.pairs import Pairs
 from erduck.profiles import stack
 from erduck.tables import Table
+from training.added_columns import with_added_columns
 from training.damage import degraded, with_derived_columns, with_look_alikes, with_values
 from training.invented.attributes import noise_column
 from training.tasks import Labelled, from_entities
@@ -22,20 +23,22 @@ Rng = np.random.Generator
 
 
 def random_variant(task: Labelled, rows: int, rng: Rng) -> Labelled:
+    is_other_job = rng.random() < (0.25 if task.b is None else 0.4)
+    if rng.random() < (0.45 if (task.b is None) != is_other_job else 0.25):  # as most real tables, with few duplicates
+        task = with_fewer_matches(task, rng.choice([0.5, 0.25, 0.1, 0.1, 0.05, 0.03]), rng)
     task = of_rows(task, _some_entities(task, rows, rng))
-    if rng.random() < (0.25 if task.b is None else 0.4):
+    if is_other_job:
         task = _as_link(task, rng) if task.b is None else _as_one_table(task)
     steps: list[tuple[float, Callable[[Labelled], Labelled]]] = [
-        (0.35, lambda task: with_fewer_matches(task, rng.choice([0.7, 0.4, 0.2, 0.1, 0.03]), rng)),
         (0.08, lambda task: with_repeats(task, rng, int(rng.choice([2, 5, 20])), rows)),
         (0.07, lambda task: with_few_queries(task, rng, int(rng.choice([1, 3, 5, 10, 30])))),
         (0.25, lambda task: _with_fewer_columns(task, rng)),
-        (0.3, lambda task: degraded(task, rng)),
-        (0.1, lambda task: with_derived_columns(task, rng)),
-        (0.1, lambda task: with_look_alikes(task, rng)),
+        (0.2, lambda task: degraded(task, rng)),
+        (0.12, lambda task: with_derived_columns(task, rng)),
+        (0.06, lambda task: with_look_alikes(task, rng)),
         (0.08, _in_one_column),
-        (0.2, lambda task: with_noise_columns(task, rng, int(rng.choice([1, 1, 2, 3, 8])))),
-        (0.1, with_opaque_names),
+        (0.42, lambda task: with_added_columns(task, rng)),
+        (0.08, with_opaque_names),
     ]
     for chance, step in steps:
         task = step(task) if rng.random() < chance and len(task.a) else task

@@ -96,14 +96,19 @@ def task_folders(data: Path) -> list[Path]:
     return sorted(source.parent for source in data.glob("*/source.json"))
 
 
+def left_out_folders(data: Path, models: Path) -> list[Path]:
+    """The tasks for which `models` has weights that never saw their family."""
+    return [folder for folder in task_folders(data) if (models / f"{family_of(folder)}.npz").exists()]
+
+
 def family_of(folder: Path) -> str:
     family = json.loads((folder / "source.json").read_text(encoding="utf-8"))["family"]
     return next((kin for kin in _RELATED if kin in family), family)
 
 
-def family_groups(folders: list[Path], count: int) -> list[list[str]]:
+def family_groups(folders: list[Path], count: int, seed: int = 0) -> list[list[str]]:
     """The families, dealt into groups that are left out of training together."""
-    families = sorted({*map(family_of, folders)}, key=lambda family: zlib.crc32(family.encode()))
+    families = sorted({*map(family_of, folders)}, key=lambda family: zlib.crc32(family.encode(), seed))
     return [families[group::count] for group in range(min(count, len(families)))]
 
 

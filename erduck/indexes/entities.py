@@ -14,7 +14,7 @@ from erduck.pipeline import Previous, find_entities, read_labels
 from erduck.pipeline.identity import carry_ids
 from erduck.tables import Ints
 
-_PLAUSIBLE = -4.0  # the logit from which a new row could join an entity, or change who else does
+_PLAUSIBLE = -6.0  # the logit from which a new row could join an entity, or change who else does
 
 
 def updated_states(index: StoredIndex, new_rows: Ints, vacated: NDArray[np.int64]) -> NDArray[np.int64]:

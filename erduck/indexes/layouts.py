@@ -61,7 +61,7 @@ def layout_from_sample(index: StoredIndex, queries: Table, stored: Table, labels
 
     def score(pairs: Pairs) -> Floats:
         asked = judge(model, space.comparer, Pairs(pairs.a, pairs.b + np.int32(task.b_start)))
-        return InContext.of(weights.lookup, frozen.context, is_look_up=True).query_scores(asked, judged)
+        return InContext.of(weights.context, frozen.context, is_look_up=True).query_scores(asked, judged)
 
     return Layout(schema, frozen._replace(correction=level_correction(score, record_labels(task, labels))), 0)
 

@@ -49,7 +49,7 @@ class LookUp:
             schema = schema.in_notations(schema.shown_notations(queries))
         self.batch = Batch(self.index, schema, queries)
         self._nearest = self.batch.judged(self._frozen.model, self.batch.neighbours())
-        self._in_context = InContext.of(default_weights().lookup, self._frozen.context, is_look_up=True)._replace(
+        self._in_context = InContext.of(default_weights().context, self._frozen.context, is_look_up=True)._replace(
             correction=self._frozen.correction
         )
         if is_new and len(queries):

@@ -17,7 +17,7 @@ from erduck.matching.fast.candidates import View
 from erduck.matching.fast.context import EDGE, Context
 from erduck.matching.fast.missing_words import WordHabits
 from erduck.matching.fast.model import Frozen, Model
-from erduck.matching.fast.network import Ensemble, Fitted
+from erduck.matching.fast.network import Fitted
 from erduck.matching.fast.patterns import Patterns
 from erduck.matching.fast.pooling import TaskParameters
 from erduck.matching.fast.tokens import Scheme
@@ -33,7 +33,7 @@ from erduck.tables import Ints, Table
 PACKER = Packer(
     [
         *(IndexModel, Layout, Schema, Reading, TermStats, View, Scheme, Search),
-        *(Frozen, Model, TaskParameters, Ensemble, Fitted, Context, WordHabits, Patterns),
+        *(Frozen, Model, TaskParameters, Fitted, Context, WordHabits, Patterns),
         *(Derived, Records, Index, Members, Keys),
     ],
     [VALUE, WORD, EDGE],

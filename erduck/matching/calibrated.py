@@ -1,7 +1,7 @@
 """`calibrate := true`: another matcher's scores, fitted to the task by the fast matcher's own pooling.
 
-That matcher's ranking of the pairs stays. The logit at each rank becomes the one that the pair networks have there,
-and the context networks then weigh each pair against its competitors, as they do for the fast matcher.
+That matcher's ranking of the pairs stays. The logit at each rank becomes the one that the pair network has there,
+and the context network then weighs each pair against its competitors, as it does for the fast matcher.
 """
 
 from functools import cached_property

@@ -56,7 +56,7 @@ WORD = np.dtype(
     ],
     align=True,
 )
-_USUAL_LETTERS = 80
+_USUAL_LETTERS, _USUAL_FIELDS = 80, 100
 _USUAL_WORD_SHARES = (0.05, 0.05, 0.03, 0.015, 0.005, 0.003)  # by length: a short word is a common one in most tables
 _USUAL_GRAM_SHARE, _USUAL_VALUE_SHARE = 0.005, 0.002
 _CHUNK = 50_000
@@ -155,6 +155,8 @@ def _term_stats(task: Task, records: Records) -> TermStats:
     values, words, grams = (np.zeros(size, np.float32) for size in sizes)
     stats = TermStats(len(task.cells), values, words, grams, filled, repeats, quantiles)
     _count_terms(records, stats)
+    for terms in (words, grams):  # in a thousand columns every word would be common by chance
+        terms *= np.float32(min(1, _USUAL_FIELDS / max(len(task.fields), 1)))
     return stats
 
 

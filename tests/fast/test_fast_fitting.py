@@ -1,5 +1,7 @@
 """The fast matcher on whole tasks: its sample, its semantic step, and its training."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -84,7 +86,7 @@ def test_training_is_seeded_and_carries_over_to_another_domain(tmp_path):
     examples = [example for task in tasks for example in real_examples(task, 4, 0)] + invented_examples("firms", 3, 0)
     paths = [tmp_path / "first.npz", tmp_path / "second.npz"]
     for path in paths:
-        save_weights(train(examples, seed=0, steps=300), path)
+        save_weights(train([examples], seed=0, steps=300), path, np.empty(0))
     np.testing.assert_equal(*map(load_weights, paths))
     assert resolve(labelled("publications", 300, 2, within=False), load_weights(paths[0]))[1] > 80
 
@@ -111,3 +113,9 @@ def test_a_sparse_task_keeps_a_tenth_of_its_matches_and_they_are_true(within):
 def test_a_reshaped_task_is_resolved_about_as_well(reshape, within):
     truth = labelled("people", 400, 7, within)
     assert resolve(reshape(truth, np.random.default_rng(0)))[1] > resolve(truth)[1] - 4
+
+
+def test_training_keeps_a_real_task_that_has_an_ignored_column():
+    task = labelled("people", 150, 1, within=True)
+    tagged = Table("t", task.a.columns.append_column("source", [["東京"] * len(task.a)]))
+    assert len(real_examples(replace(task, family="registers", a=tagged), 4, 0)) == 5

@@ -1,5 +1,6 @@
 """The fast matcher's compiled kernels and statistics, against plain references."""
 
+import itertools
 import json
 import random
 
@@ -12,21 +13,24 @@ from rapidfuzz.distance import OSA
 from erduck.errors import ErduckError
 from erduck.filtering.index import Search, Tokens, build_index
 from erduck.filtering.search import search
+from erduck.generators import link_task
 from erduck.matching.fast import features
 from erduck.matching.fast.compare import Comparer, F
+from erduck.matching.fast.model import fit_fields
 from erduck.matching.fast.neighbours import MOST_NEIGHBOURS, Neighbours
 from erduck.matching.fast.network import SHIPPED, default_weights, load_weights
 from erduck.matching.fast.patterns import stratified
+from erduck.matching.fast.workspace import Workspace
 from erduck.options import Options
 from erduck.pairs import Pairs
 from erduck.profiles import prepare
 from erduck.profiles.amounts import UNITS
 from erduck.profiles.records import encode
 from erduck.tables import Table
-from training.network import SetNetwork, Sizes, batch_of
+from training.network import batch_of
+from training.pair import members_of, pair_network
+from training.probe import probe_scores
 from training.units import unit_table
-
-BY_LEVEL = len(features.SHARES_BELOW) + len(features.RATIOS)
 
 
 def task_of(values):
@@ -114,30 +118,40 @@ def test_batches_that_share_their_statistics_compare_as_one():
     np.testing.assert_equal(Comparer(left, right)(Pairs(a, b)), Comparer(whole, whole)(Pairs(a, b + 2)))
 
 
-def test_the_network_computes_what_was_trained_and_leaves_members_out_exactly():
+@pytest.fixture(scope="module", params=["people", "products"])
+def pooled(request):
+    """A task's sample of compared pairs, and the parameters that were pooled from it."""
+    a, b, _ = link_task(request.param, 300, seed=1, noise=2)
+    space = Workspace(prepare(Table("a", a), Table("b", b), Options()), Options())
+    return space.sample.fields[:600], fit_fields(default_weights().pair, space).parameters
+
+
+def test_the_network_computes_what_was_trained_and_leaves_members_out_exactly(pooled):
     torch.manual_seed(0)
-    rng, trained = np.random.default_rng(0), SetNetwork(5, [0] * 7, [], Sizes(8, 12, 8, 12), 0).eval()
-    statistics, members = rng.random((3, 5), np.float32), rng.normal(size=(70, 3, 7)).astype(np.float32)
-    fitted, nothing = trained.exported().fitted(statistics), np.zeros((70, 1), np.float32)
-    logits, by_others = fitted.leaving_out(members)
-    expected = trained(batch_of([(statistics, members, nothing[:, :0], *[nothing[:, 0]] * 3)]))
+    fields, (statistics, by_level), trained = pooled[0].copy(), pooled[1], pair_network().eval()
+    fitted, nothing = trained.exported().fitted(statistics, by_level), np.zeros((len(fields), 1), np.float32)
+    logits, by_others = fitted.leaving_out(fields)
+    expected = trained(batch_of([(statistics, members_of(fields, by_level), nothing[:, :0], *[nothing[:, 0]] * 3)]))
     assert logits == pytest.approx(expected[0].detach().numpy(), abs=1e-4)
-    members[:, 1, 0] = 0
-    assert by_others[:, 1] == pytest.approx(fitted.logits(members), abs=1e-4)
+    fields[:, 1, 0] = 0
+    assert by_others[:, 1] == pytest.approx(fitted.logits(fields), abs=1e-4)
 
 
-def test_more_agreement_never_lowers_a_pairs_own_logit():
-    rng = np.random.default_rng(0)
-    statistics, by_level = (
-        rng.random((4, features.FIELD_STATISTICS)),
-        np.zeros((4, features.LEVELS, BY_LEVEL), np.float32),
-    )
-    network = default_weights().pair[0].fitted(statistics, by_level)
-    fields = rng.integers(1, 170, (300, 4, len(features.FIELD)), np.uint8)
-    for number, sign in enumerate(features.FIELD.values()):
-        raised = fields.copy()
-        raised[:, 2, number] += 80
-        assert (sign * (network.logits(raised) - network.logits(fields))).min() > -1e-3
+def test_more_agreement_never_lowers_a_pairs_own_logit(pooled):
+    fields, parameters = pooled
+    network = default_weights().pair.fitted(*parameters)
+    for field, (number, sign) in itertools.product(range(fields.shape[1]), enumerate(features.FIELD.values())):
+        compared = fields[fields[:, field, F.both] > 0]
+        for step in (features.LEVEL_STEP, 80):
+            raised = compared.copy()
+            raised[:, field, number] = np.minimum(compared[:, field, number].astype(int) + step, 255)
+            assert (sign * (network.logits(raised) - network.logits(compared))).min(initial=0) > -1e-3
+
+
+def test_the_shipped_weights_were_trained_with_these_features():
+    """If this fails, a feature has changed: train the weights again."""
+    with np.load(SHIPPED) as stored:
+        assert probe_scores(load_weights(SHIPPED)) == pytest.approx(stored["probe"], abs=2e-3)
 
 
 def test_the_shipped_weights_are_small():

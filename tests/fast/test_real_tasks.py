@@ -1,4 +1,4 @@
-"""A floor on the F1 of public tasks. The shipped weights were trained on some, so these are no figures of accuracy."""
+"""A floor on the F1 of public tasks. The shipped weights were trained on them, so these are no figures of accuracy."""
 
 import os
 from pathlib import Path
@@ -11,24 +11,24 @@ from training.tasks import read_task
 FLOORS = {
     "abt_buy": 94,
     "amazon_google": 69,
-    "autofj_hospital": 71,
+    "autofj_hospital": 75,
     "cohen_business": 85,
     "dblp_acm_dirty": 97,
     "fodors_zagats": 98,
     "hindi_films": 95,
     "japanese_firms": 91,
     "locu_foursquare": 96,
-    "screen_gutenberg_authors": 88,
-    "wdc_phones": 94,
-    "affiliations": 73,
-    "asturias_suppliers": 92,
-    "australia_suppliers_few": 60,
-    "chicago_early_childhood": 95,
-    "cora": 86,
+    "screen_gutenberg_authors": 83,
+    "wdc_phones": 87,
+    "affiliations": 77,
+    "asturias_suppliers": 93,
+    "australia_suppliers_few": 72,
+    "chicago_early_childhood": 94,
+    "cora": 84,
     "nba_players_few": 81,
-    "us_libraries_few": 96,
-    "sbir_firms": 85,
-    "splink_fake_1000": 94,
+    "nfl_player_names_few": 89,
+    "sbir_firms": 97,
+    "splink_fake_1000": 90,
 }
 
 

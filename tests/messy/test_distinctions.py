@@ -34,7 +34,6 @@ def test_another_house_or_flat_is_another_address(con):
     assert mistakes(con, *with_planted(sides, "address", [], different)) == (0, 0)
 
 
-@pytest.mark.xfail(strict=True, reason="homes with no match are linked to the same flat of another street")
 def test_every_flat_of_a_few_streets_is_told_apart(con):
     places = itertools.product(["Cutler", "Fuller", "Glover"], range(1, 60), range(1, 9))
     homes = [{"address": f"Flat {flat}, {house} {street} Road"} for street, house, flat in places]

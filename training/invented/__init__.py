@@ -6,18 +6,21 @@ from dataclasses import replace
 from erduck.generators import DOMAINS, dedupe_task, in_ideographs, link_task
 from erduck.tables import Table
 from training.invented.arrangement import arranged
+from training.invented.listings import LISTINGS, spellings
 from training.invented.shapes import SHAPES
 from training.invented.typist import Setting
 from training.tasks import Labelled
 
-KINDS = (*SHAPES, *DOMAINS)
+KINDS = (*SHAPES, *DOMAINS, *LISTINGS, "spellings")
 
 
 def invented(kind: str, rows: int, seed: int, has_relatives: bool = True) -> Labelled:
     """A link or dedupe task of about so many rows."""
     world = Setting(f"{kind} {seed}", rows)
-    if kind in SHAPES:
-        shape = SHAPES[kind](world)
+    if kind == "spellings":
+        task = spellings(world)
+    elif kind not in DOMAINS:
+        shape = (SHAPES | LISTINGS)[kind](world)
         task = arranged(shape if has_relatives else shape._replace(relative=None), world)
     else:
         task = _of_domain(kind, rows, seed, world, has_relatives)

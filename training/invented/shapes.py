@@ -249,7 +249,7 @@ def histories(world: Setting) -> Shape:
     shape = _shape(world, attributes, [{"name", "mail", "born", "number"}])
     goods = [(has.article(world).new()[0], round(world.uniform(2, 300), 2)) for _ in range(world.choice([10, 60, 300]))]
     on, serial = has.day(world, "on", world.choice([1, 1, 3, 8])), itertools.count(10_000)
-    figures, moves = [f"figure_{n}" for n in range(world.randint(0, 3))], world.choice([0, 0.03, 0.08])
+    figures, moves = [f"figure_{n}" for n in range(world.randint(0, 3))], world.choice([0, 0.03, 0.08, 0.15])
     yearly = world.chance(0.6 if is_firm else 0.15)
 
     def write(entity: Entity, typist: Typist) -> Row:

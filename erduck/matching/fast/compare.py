@@ -203,7 +203,7 @@ def _describe_equal(records: Records, at: int, field: int, pair: _Pair) -> None:
     value, row = records.values[at], pair.row
     row[F.equal] = row[F.gram_cosine] = row[F.gram_containment] = row[F.edit_similarity] = row[F.typing_error] = 1
     row[F.words_most] = row[F.words_least] = row[F.words_anywhere_most] = row[F.words_anywhere_least] = 1
-    row[F.grams_anywhere] = row[F.best_item_most] = row[F.best_item_least] = row[F.same_start] = 1
+    row[F.grams_anywhere] = row[F.best_item_most] = row[F.best_item_least] = row[F.same_start] = row[F.exact_words] = 1
     if records.kinds[field] == POSITION:
         return
     row[F.shared_mass], row[F.shared_numbers] = _squashed(value.word_mass), _squashed(2 * value.number_mass)
@@ -261,7 +261,7 @@ def _describe_side(
     grams_here, grams_anywhere = find_grams(records, own, field, side, stamp, scratch)
     find_words(records, own, field, side, stamp, paired, scratch)
     here = anywhere = numbers = rarest = unshared = unshared_numbers = rarest_unshared = 0.0
-    item_found = item_mass = best_item = 0.0
+    item_found = item_mass = best_item = exact = 0.0
     for place in range(first, end):
         word, credit = records.words[place], scratch.anywhere[side, place - first]
         if word.opens_item and item_mass:
@@ -270,6 +270,7 @@ def _describe_side(
         here, anywhere = here + scratch.here[side, place - first] * word.rarity, anywhere + credit * word.rarity
         rarest, is_number = max(rarest, credit * word.rarity), not np.isnan(word.amount) or word.shape == NUMBER
         if credit >= FOUND:
+            exact += word.rarity * (credit == 1)
             numbers += credit * word.rarity * is_number
             continue
         unshared, rarest_unshared = unshared + word.rarity, max(rarest_unshared, word.rarity)
@@ -286,6 +287,7 @@ def _describe_side(
     _enter(row, F.words_anywhere_most, F.words_anywhere_least, anywhere / mass, is_first)
     _enter(row, F.best_item_most, F.best_item_least, max(best_item, item_found / (item_mass + 1e-9)), is_first)
     row[F.grams_anywhere] = max(row[F.grams_anywhere], grams_anywhere / (value.gram_mass + 1e-9))
+    row[F.exact_words] = max(row[F.exact_words], exact / mass)
     row[F.shared_mass] = max(row[F.shared_mass], _squashed(anywhere))
     row[F.shared_numbers] = max(row[F.shared_numbers], _squashed(2 * numbers))
     row[F.rarest_shared] = max(row[F.rarest_shared], rarest)

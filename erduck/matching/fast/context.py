@@ -62,6 +62,7 @@ class Judged(NamedTuple):
     penalty: Floats  # for a distinguishing token in a tidy task
     pattern: NDArray[np.uint16]
     effects: Floats  # the least and the greatest that one field has on the logit
+    conflict: NDArray[np.uint8]
     whole: Floats
     unshared: NDArray[np.uint32]
 
@@ -332,7 +333,10 @@ def _describe_end(context: Context, judged: Judged, place: float, pair: int, end
     ends[pair, end, E.other_matches], ends[pair, end, E.claims] = np.sqrt(matches) / 2, np.sqrt(claims) / 2
     ends[pair, end, E.similarity_lead] = _soft_sign(6 * (similarity - similar))
     ends[pair, end, E.similarity_above_fourth] = similarity - fourth_similar
-    ends[pair, end, E.fourth_logit], ends[pair, end, E.copies] = _clipped(fourth) / 4, 1 - 1 / context.copies[record]
+    ends[pair, end, E.fourth_logit], ends[pair, end, E.copies] = (
+        _clipped(fourth) / 4,
+        1 - context.copies[record] ** -0.5,
+    )
     ends[pair, end, E.bests_above] = _on_curve(context.curves, end, _CURVE.bests_above, place)
     ends[pair, end, E.seconds_above] = _on_curve(context.curves, end, _CURVE.seconds_above, place)
     ends[pair, end, E.decoy_share] = 2 * _on_curve(context.curves, end, _CURVE.decoy_share, place)

@@ -40,6 +40,9 @@ def describe_differences(left: Records, u: int, right: Records, v: int, scratch:
         word, partner = left.words[x + one], scratch.partners[0, one]
         if scratch.here[0, one] == 1 and partner >= 0 and word.shape == NUMBER and not word.dimension:
             row[F.moved_marker] = max(row[F.moved_marker], not _same_place(scratch, one, partner, x_end - x, y_end - y))
+        _describe_spellings(
+            word.count, right.words[y + max(partner, 0)].count, scratch.here[0, one] * (partner >= 0), row
+        )
         # A word may stand elsewhere in the other record, but a marker there means something else.
         is_marker = _is_marker(left, x + one)
         if (scratch.here[0, one] if is_marker else scratch.anywhere[0, one]) >= FOUND:
@@ -75,6 +78,15 @@ def describe_differences(left: Records, u: int, right: Records, v: int, scratch:
         has_marker = row[F.other_marker] + row[F.extra_suffix] + row[F.moved_marker] > 0
         row[F.one_marker] = row[F.other_amount] > 0 or (has_marker and (is_alone or not unshared))
         row[F.one_word] = is_alone and row[F.other_word] > 0 and not row[F.one_marker]
+
+
+@subroutine
+def _describe_spellings(count: float, other_count: float, credit: float, row: NDArray) -> None:
+    if not FOUND <= credit < 1:
+        return
+    least, most = max(min(count, other_count), 1), max(count, other_count, 1)
+    row[F.near_word_count_least] = max(row[F.near_word_count_least], 1 - 0.9 / np.sqrt(least))
+    row[F.near_word_count_most] = max(row[F.near_word_count_most], 1 - 0.9 / np.sqrt(most))
 
 
 @subroutine

@@ -18,6 +18,9 @@ FIELD = {
     "typing_error": 1,
     "words_most": 1,
     "words_least": 1,
+    "exact_words": 1,  # without slips or abbreviations
+    "near_word_count_most": 0,  # of two spellings of one word; two frequent ones are often two words
+    "near_word_count_least": 0,
     "words_anywhere_most": 1,
     "words_anywhere_least": 1,
     "grams_anywhere": 1,
@@ -152,6 +155,19 @@ PAIR = (
     "rarest_token_difference",
     "rare_differences",
 )
+# The weightiest field in which a pair differs: some of its features, and some of its profile.
+CONFLICT_FEATURES = (
+    "gram_cosine", "edit_similarity", "typing_error", "words_most", "words_least", "words_anywhere_least",
+    "shared_mass", "shared_numbers", "rarest_shared", "rarest_unshared_most", "rarest_unshared_least",
+    "unshared_mass_most", "unshared_numbers_most", "unshared_numbers_least", "rarity_least", "near_in_size",
+    "other_marker", "other_word", "other_word_likeness", "other_given_name", "other_amount", "extra_marker",
+    "initials", "best_item_least", "same_start", "length", "exact_words", "near_word_count_most",
+    "near_word_count_least",
+)  # fmt: skip
+CONFLICT_PROFILE = ("code", "quantity", "date", "mail", "given_names", "repeats", "words", "numbers")
+# With them: the kind of difference (5), the number and the weight of the fields that differ and how rare this kind is
+# among matches (3), the field's weight and how rare each kind is (10), and what its level looks up.
+CONFLICTS = 18 + len(CONFLICT_FEATURES) + len(CONFLICT_PROFILE) + len(SHARES_BELOW) + len(RATIOS)
 # One table's records, and their best pairs.
 SIDE = (
     "within", "records", "size_ratio", "copies", "matched", "matched_twice", "claimed_twice", "clear",

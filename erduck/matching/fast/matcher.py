@@ -23,6 +23,7 @@ from erduck.matching.fast.model import (
     fit_fields,
     judge,
     judge_candidates,
+    next_pass,
     pass_with,
 )
 from erduck.matching.fast.network import Weights, default_weights
@@ -93,6 +94,10 @@ class FastMatcher:
         space = self._workspace(task)
         fields = fit_fields(weights.pair, space)
         idle = idle_fields(space.sample, fields.logits, fields.by_others) & is_free(task, self._options)
+        is_shared = np.array([bool(field.a_columns and field.b_columns) for field in task.fields], np.bool_)
+        if (idle & is_shared).any() and not _are_confirmed(space, fields, weights):
+            # The passes have only confirmed their own mistake, so nothing that they learned may count.
+            return task, space, next_pass(weights.pair, space.profile, space.sample, None)
         if idle.any() and not idle.all():  # start again, since they also crowded out true candidates
             del space, fields
             task = without_fields(task, idle, NOT_IDENTIFYING)
@@ -170,6 +175,14 @@ class FastMatcher:
     def _relation(self) -> Relation:
         given = self._options.relation
         return infer_relation(self.task, self._candidates) if given == "auto" else given
+
+
+def _are_confirmed(space: Workspace, fields: Pass, weights: Weights) -> bool:
+    """Whether the sample's matches hold in context. Rows that share one value by chance must cost no field."""
+    model, matches = Model.of(fields, space.sample), space.sampled[fields.logits > 0]
+    in_context = InContext.of(weights.context, fit_context(space, judge_candidates(model, fields, space)))
+    scores = sigmoid(in_context.logits(judge(model, space.comparer, space.candidates.take(matches).pairs)))
+    return bool(scores.mean() > 0.5)
 
 
 def _is_worth_keeping(count: int, pairs: Pairs, logits: Floats) -> Flags:

@@ -1,6 +1,5 @@
 """Fits the fast matcher to a task, and applies it to pairs."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +8,13 @@ from numpy.typing import NDArray
 from erduck.arrays import evenly, sigmoid
 from erduck.execution import map_chunks, results, shares, submit
 from erduck.matching.fast.compare import Comparer, Comparisons
+from erduck.matching.fast.conflicts import conflicts_of, differences_in, field_habits
 from erduck.matching.fast.context import HOPELESS, Context, Judged, pool_context
 from erduck.matching.fast.corrections import corrected
 from erduck.matching.fast.features import SIDE, F
 from erduck.matching.fast.near_twins import penalty_of, token_penalties
 from erduck.matching.fast.neighbours import WIDENINGS, further_pairs
-from erduck.matching.fast.network import WIDEST_LOGIT, Ensemble, Fitted, Network
+from erduck.matching.fast.network import WIDEST_LOGIT, Fitted, Network
 from erduck.matching.fast.patterns import MOST_FIELDS, patterns_of
 from erduck.matching.fast.pooling import PairSample, TaskParameters, pool
 from erduck.matching.fast.screening import screen
@@ -34,7 +34,7 @@ class Pass(NamedTuple):
     """One pass over the sample: the fields' statistics, and what the network made of the pairs with them."""
 
     parameters: TaskParameters
-    network: Ensemble
+    network: Fitted
     logits: Floats
     by_others: Floats
 
@@ -43,15 +43,18 @@ class Model(NamedTuple):
     """What a pair of records is judged by. It holds no rows."""
 
     parameters: TaskParameters
-    network: Ensemble
+    network: Fitted
     leading: Ints  # the weightiest fields, in which its pattern of agreement is taken
+    habits: Floats  # by field: how the task's matches differ in it
     penalties: Floats
 
     @classmethod
     def of(cls, last: Pass, sample: PairSample) -> "Model":
-        leading = np.argsort(-field_weights(last, sample), kind="stable")[:MOST_FIELDS]
+        weights = field_weights(last, sample)
+        leading = np.sort(np.argsort(-weights, kind="stable")[:MOST_FIELDS]).astype(np.int32)
         penalties = token_penalties(last.parameters.statistics, sample.fields[last.logits > 0])
-        return cls(last.parameters, last.network, np.sort(leading).astype(np.int32), penalties)
+        habits = field_habits(last.parameters, weights, sample.fields, last.logits)
+        return cls(last.parameters, last.network, leading, habits, penalties)
 
 
 class Frozen(NamedTuple):
@@ -66,13 +69,13 @@ class InContext(NamedTuple):
     """Gives any of a task's pairs its final logit."""
 
     context: Context
-    networks: list[Fitted]
+    network: Fitted
     is_look_up: bool = False  # a pair's second record is stored, and what else claims it is unknown
     correction: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
-    def of(cls, networks: Sequence[Network], context: Context, is_look_up: bool = False) -> "InContext":
-        return cls(context, [network.fitted(context.sides) for network in networks], is_look_up)
+    def of(cls, network: Network, context: Context, is_look_up: bool = False) -> "InContext":
+        return cls(context, network.fitted(context.sides), is_look_up)
 
     def for_queries(self, asked: Judged, nearest: Judged) -> tuple["InContext", Judged]:
         """With each query's `nearest` as its competitors.
@@ -101,14 +104,13 @@ class InContext(NamedTuple):
         ends, own = self.context.describe(judged)
         if self.is_look_up:
             ends[:, 1] = 0
-        return ends, own
+        return ends, np.hstack([own, judged.conflict * np.float32(1 / 255)])
 
     def logits(self, judged: Judged) -> Floats:
         def part(start: int, stop: int) -> Floats:
             some = judged.take(slice(start, stop))
-            ends, own = self.describe(some)
-            change = sum(network.logits(ends, own) for network in self.networks) / np.float32(len(self.networks))
-            logits = corrected(self.context, some, ends, kept_logit(some.logit) + change, self.is_look_up)
+            logits = kept_logit(some.logit) + self.network.logits(*self.describe(some))
+            logits = corrected(self.context, some, logits, self.is_look_up) - some.penalty
             return np.where(some.logit > HOPELESS, logits, some.logit)
 
         logits, (shift, slope) = np.concatenate(map_chunks(part, len(judged.a), _CHUNK)), self.correction
@@ -137,25 +139,25 @@ def field_weights(last: Pass, sample: PairSample) -> Floats:
 
 
 def kept_logit(logits: Floats) -> Floats:
-    """The context networks start from most of a pair's own logit, and say how far to move it."""
+    """The context network starts from most of a pair's own logit, and says how far to move it."""
     return np.float32(0.75) * logits.clip(HOPELESS, WIDEST_LOGIT)
 
 
-def next_pass(networks: Sequence[Network], profile: Floats, sample: PairSample, last: Pass | None) -> Pass:
+def next_pass(network: Network, profile: Floats, sample: PairSample, last: Pass | None) -> Pass:
     parameters = pool(profile, sample, last and (last.logits, last.by_others))
-    return pass_with(parameters, Ensemble.of(networks, *parameters), sample)
+    return pass_with(parameters, network.fitted(*parameters), sample)
 
 
-def pass_with(parameters: TaskParameters, fitted: Ensemble, sample: PairSample) -> Pass:
+def pass_with(parameters: TaskParameters, fitted: Fitted, sample: PairSample) -> Pass:
     parts = in_chunks(lambda start, stop: fitted.leaving_out(sample.fields[start:stop]), len(sample.fields), _CHUNK)
     return Pass(parameters, fitted, *map(np.concatenate, zip(*parts, strict=True)))
 
 
-def fit_fields(networks: Sequence[Network], space: Workspace) -> Pass:
+def fit_fields(network: Network, space: Workspace) -> Pass:
     stage("learning which fields matter")
-    last = next_pass(networks, space.profile, space.sample, None)
+    last = next_pass(network, space.profile, space.sample, None)
     for _ in range(PASSES - 1):
-        last = next_pass(networks, space.profile, space.sample, last)
+        last = next_pass(network, space.profile, space.sample, last)
     return last
 
 
@@ -242,8 +244,19 @@ def _judged(model: Model, pairs: Pairs, logits: Floats, by_others: Floats, compa
     effects = logits - np.ascontiguousarray(by_others.T)
     extremes = np.stack([effects.min(axis=0, initial=0), effects.max(axis=0, initial=0)], axis=1)
     patterns = patterns_of(compared.fields, model.leading)
-    penalty = penalty_of(compared.fields, model.penalties)
-    return Judged(pairs.a, pairs.b, logits, penalty, patterns, extremes, compared.whole, compared.unshared)
+    differences = differences_in(compared.fields)
+    conflicts = conflicts_of(compared.fields, differences, model.habits, model.parameters.by_level)
+    return Judged(
+        pairs.a,
+        pairs.b,
+        logits,
+        penalty_of(differences, model.penalties),
+        patterns,
+        extremes,
+        conflicts,
+        compared.whole,
+        compared.unshared,
+    )
 
 
 def joined(parts: list[Judged]) -> Judged:

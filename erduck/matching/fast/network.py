@@ -8,7 +8,6 @@ import functools
 import os
 import zipfile
 import zlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,10 +21,9 @@ from erduck.matching.fast import features
 from erduck.matching.fast.features import LEVEL_STEP
 from erduck.tables import Floats
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SHIPPED = Path(__file__).with_name("weights.npz")
 WIDEST_LOGIT = 12.0  # a float32 probability can still express it
-_CERTAIN = 10.0
 
 
 class Network(NamedTuple):
@@ -84,32 +82,11 @@ class Fitted(NamedTuple):
         return logits
 
 
-class Ensemble(NamedTuple):
-    """Networks that were trained alike differ on a task that is new to them, and their mean is steadier than any."""
-
-    networks: Sequence[Fitted]
-
-    @classmethod
-    def of(cls, networks: Sequence[Network], statistics: Floats, by_level: Floats) -> "Ensemble":
-        return cls([network.fitted(statistics, by_level) for network in networks])
-
-    def leaving_out(self, members: NDArray) -> tuple[Floats, Floats]:
-        """Where the first is all but certain, the others are not asked."""
-        logits, by_others = self.networks[0].leaving_out(members)
-        asked = np.flatnonzero(abs(logits) < _CERTAIN)
-        open_members = members.take(asked, axis=0)
-        verdicts = [network.leaving_out(open_members) for network in self.networks[1:]]
-        for own, *others in zip((logits, by_others), *verdicts, strict=True):
-            own[asked] = sum(others, own[asked]) / np.float32(len(self.networks))
-        return logits, by_others
-
-
 class Weights(NamedTuple):
     """What ships with erduck."""
 
-    pair: tuple[Network, ...]  # judge a pair by its fields
-    context: tuple[Network, ...]  # judge it beside the other pairs of its two records; their verdicts are averaged
-    lookup: tuple[Network, ...]  # the same, beside the other pairs of its query alone
+    pair: Network  # judges a pair by its fields
+    context: Network  # judges it beside the other pairs of its two records, or in a look-up those of its query
 
 
 def default_weights() -> Weights:
@@ -124,8 +101,7 @@ def load_weights(path: Path) -> Weights:
             if stored["features"] != _features_id():
                 raise ValueError("they are for another version of erduck")
             return Weights._make(
-                tuple(map(Network._make, zip(*(stored[f"{name}.{part}"] for part in Network._fields), strict=True)))
-                for name in Weights._fields
+                Network._make(stored[f"{name}.{part}"] for part in Network._fields) for name in Weights._fields
             )
     except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
         raise ErduckError(
@@ -133,14 +109,15 @@ def load_weights(path: Path) -> Weights:
         ) from error
 
 
-def save_weights(weights: Weights, path: Path) -> None:
+def save_weights(weights: Weights, path: Path, probe: Floats) -> None:
+    """`probe` holds scores that the weights gave under the code that they were trained with."""
     arrays = {
-        f"{name}.{part}": np.stack([getattr(network, part) for network in networks])
-        for name, networks in weights._asdict().items()
+        f"{name}.{part}": getattr(network, part)
+        for name, network in weights._asdict().items()
         for part in Network._fields
     }
     with path.open("wb") as file:
-        np.savez(file, allow_pickle=False, features=_features_id(), **arrays)
+        np.savez(file, allow_pickle=False, features=_features_id(), probe=probe, **arrays)
 
 
 def _features_id() -> int:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.arrays import logit, sigmoid
+from erduck.arrays import sigmoid
 from erduck.compiled import kernel, positions
 from erduck.matching.fast.features import LEVEL_STEP, LEVELS, F
 from erduck.tables import Floats, Ints
@@ -22,8 +22,6 @@ POOLED = positions(
 )
 
 _NEAR_LEVEL = LEVELS - 4
-_SPARE_DECOYS, _LEAST_FALSE, _MOST_FALSE = 1.5, 0.02, 0.35
-_USUAL_SPREAD = 3.0  # a pair that is further below its pattern's mean logit is not like the others
 _PER_PATTERN = 50  # pairs that are sampled of each, where it has so many
 _PLAUSIBLE = -6.0  # the logit from which a pair counts in its pattern
 
@@ -35,21 +33,6 @@ class Patterns(NamedTuple):
     @classmethod
     def none(cls) -> "Patterns":
         return cls(np.zeros((SLOTS, len(POOLED)), np.float32), np.zeros((MOST_FIELDS, 4), np.float32))
-
-    def counts(self, patterns: NDArray[np.uint16]) -> Floats:
-        """How many of the task's plausible pairs have each."""
-        return self.pooled[patterns % SLOTS, POOLED.pairs]
-
-    def least_logits(self, patterns: NDArray[np.uint16], logits: Floats, matched: Floats) -> Floats:
-        """What the decoys show of an unbeaten pair with each, as in a target-decoy estimate of false discoveries.
-
-        A non-match is beaten about as often as records are `matched`. So a pattern that is seldom beaten has few.
-        """
-        counts, beaten = self.pooled[:, [POOLED.pairs]], self.pooled[:, [POOLED.beaten_a, POOLED.beaten_b]]
-        false = ((beaten * counts + _SPARE_DECOYS) / (counts * matched + 1e-9)).max(axis=1)[patterns % SLOTS]
-        usual = np.maximum(logit(self.pooled[patterns % SLOTS, POOLED.likely]) - _USUAL_SPREAD, _PLAUSIBLE)
-        least = -logit(false.clip(_LEAST_FALSE, _MOST_FALSE)).astype(np.float32)
-        return np.where((false < _MOST_FALSE) & (logits > usual), least, -np.inf)
 
     def learn(
         self,

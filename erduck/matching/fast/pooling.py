@@ -168,8 +168,13 @@ def _by_level(counts: NDArray) -> Floats:
     shares = dict(zip(PAIR_SETS, (counts + 0.3) / (totals + 0.3 * counts.shape[2]), strict=True))
     trust = dict(zip(PAIR_SETS, totals / (totals + _TRUSTED_PAIRS), strict=True))
     figures = [np.log(2 * np.cumsum(shares[name], axis=1) - shares[name]) / 3 * trust[name] for name in SHARES_BELOW]
-    figures += [np.log(shares[m] / shares[u]) / 4 * trust[m] * trust[u] for m, u in RATIOS]
+    figures += [_rising(np.log(shares[m] / shares[u])) / 4 * trust[m] * trust[u] for m, u in RATIOS]
     return np.pad(np.stack(figures, axis=2), ((0, 0), (1, 0), (0, 0))).astype(np.float32)
+
+
+def _rising(figures: NDArray) -> NDArray:
+    """Midway between the nearest figures above and below that never fall, so that more agreement never costs."""
+    return (np.maximum.accumulate(figures, axis=1) + np.minimum.accumulate(figures[:, ::-1], axis=1)[:, ::-1]) / 2
 
 
 def idle_fields(sample: PairSample, logits: Floats, by_others: Floats) -> Flags:

@@ -1,0 +1,76 @@
+"""Tasks that teach the context network when a table's best pairs are matches, although none of them is sure."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from erduck.generators.world import World
+from erduck.pairs import Pairs
+from erduck.tables import Table
+from training.invented import invented
+from training.reshaping import of_rows, with_fewer_matches
+from training.tasks import Labelled, from_entities
+
+Rng = np.random.Generator
+
+_ADDRESS = re.compile(r"\d\w?,? \w{3,} \w+")
+
+
+def without_matches(task: Labelled, rows: int, kinds: tuple[str, ...], rng: Rng) -> Labelled:
+    """One row of each entity, in some of the columns: in one table, in two, or beside a table of other things."""
+    task = with_fewer_matches(task, 0, rng)
+    task = of_rows(task, np.sort(rng.permutation(len(task.entities()))[:rows]))
+    table = task.a if task.b is None or len(task.a) > len(task.b) else task.b
+    style, columns = rng.choice(["one", "two", "other"], p=[0.4, 0.4, 0.2]), table.columns
+    if columns.num_columns > 3 and rng.random() < 0.6:
+        columns = columns.select(np.sort(rng.permutation(columns.num_columns)[: rng.integers(2, 5)]).tolist())
+    columns = columns.group_by(columns.column_names, use_threads=False).aggregate([])  # equal rows would be one
+    if style == "one":
+        return replace(
+            task, a=Table("t", columns), b=None, matches=None, clusters=np.arange(len(columns), dtype=np.int32)
+        )
+    half, none = len(columns) // 2, Pairs(*np.empty((2, 0), np.int32))
+    other = invented(rng.choice(kinds), rows, int(rng.integers(1 << 30))).a if style == "other" else None
+    b = other or Table("b", columns.slice(half))
+    return replace(task, a=Table("a", columns if other else columns.slice(0, half)), b=b, matches=none, clusters=None)
+
+
+def with_a_stock_word(task: Labelled, rng: Rng) -> Labelled:
+    """Two sources of the same rows, of which one adds the same word to each. So no match is written alike."""
+    table = with_fewer_matches(task, 0, rng).a.columns
+    table = table.group_by(table.column_names, use_threads=False).aggregate([])
+    world, count = World(f"stock {rng.integers(1 << 30)}"), len(table)
+    order, shared = rng.permutation(count), int(count * rng.uniform(0.15, 0.7))
+    a, b = order[: (count + shared) // 2], order[(count - shared) // 2 :]
+    form = world.choice(["{0} {1}", "{0} {1}", "{1} {0}"]).format("{}", world.word() + world.word())
+    texts = pa.array([text and form.format(text) for text in table.column(0).take(b).to_pylist()], pa.string())
+    first, second = table.take(a), table.take(b).set_column(0, table.column_names[0], texts)
+    tables = (
+        (Table("a", first), Table("b", second))
+        if rng.random() < 0.4
+        else (Table("t", pa.concat_tables([first, second])), None)
+    )
+    return replace(from_entities(task.name, *tables, np.append(a, b)), family=task.family)
+
+
+def sharing_addresses(task: Labelled, rng: Rng) -> Labelled | None:
+    """Nothing matches, but some rows have another row's address and nothing else of it. None if no column holds one."""
+    table = with_fewer_matches(task, 0, rng).a.columns
+    columns = table.to_pydict()
+    homes = [
+        name for name, own in columns.items() if np.mean([bool(_ADDRESS.search(text or "")) for text in own]) > 0.6
+    ]
+    if not homes or len(columns) < 2 or len(table) < 20:
+        return None
+    half, own, tail = len(table) // 2, columns[homes[0]], rng.choice(["", "", " {}"])
+    for row in np.flatnonzero(rng.random(half) < rng.choice([0.02, 0.05, 0.1, 0.3])):
+        own[half + row] = own[row] and own[row] + tail.format(rng.integers(10_000, 99_999))
+    names = [*columns][: max([*columns].index(homes[0]), 1)]  # a name comes first, and says what the row is
+    kept = dict.fromkeys([*names, homes[0], *(name for name in columns if rng.random() < 0.5)])
+    table = pa.table({name: pa.array(columns[name], pa.string()) for name in kept})
+    if len(kept) < 2:
+        return None
+    tables = (Table("a", table[:half]), Table("b", table[half:])) if rng.random() < 0.65 else (Table("t", table), None)
+    return replace(from_entities(task.name, *tables, np.arange(len(table))), family=task.family)
