@@ -14,6 +14,7 @@ from erduck.matching.fast.network import SHIPPED, save_weights
 from training.cache import keep, mapped
 from training.examples import (
     Example,
+    fresh_examples,
     invented_examples,
     neighbour_examples,
     real_examples,
@@ -68,6 +69,7 @@ def _makers(folders: list[Path], seed: int) -> list[dict[str, Callable[[], list[
         | {f"strangers {folder.name}": partial(_strangers, folder, seed) for folder in folders},
         {f"sparse {kind}": partial(sparse_examples, kind, _SPARSE, seed) for kind in KINDS},
         {f"neighbours {kind}": partial(neighbour_examples, kind, _NEIGHBOURS, seed) for kind in KINDS},
+        {f"fresh {kind}": partial(fresh_examples, kind, seed) for kind in KINDS},
     ]
 
 

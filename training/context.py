@@ -13,11 +13,13 @@ from erduck.matching.fast.model import (
     InContext,
     Model,
     Pass,
+    competing,
     fit_context,
     fit_fields,
     judge_candidates,
     kept_logit,
     next_pass,
+    pass_with,
     unseen_queries,
 )
 from erduck.matching.fast.network import Network
@@ -31,6 +33,7 @@ _TEACHERS = 4
 _NOISE = 0.05
 _REAL_SHARE = 0.4  # of the attention
 _LOOK_UP_SHARE = 0.4  # of a link task's attention, beside 1 for the link
+_UNFORESEEN_CHANCE = 0.12
 _MATCH_WEIGHTS = (3.5, 2.4)  # in a real task: between two tables, and within one, where a wrong match also spreads
 _INVENTED_MATCH_WEIGHT = 0.6  # an invented truth is certain, and a wrong match costs users most
 
@@ -44,7 +47,7 @@ def context_draws(example: Example, pair: Network, holdouts: dict[str, Network],
         judges = [judges[rng.random() < 0.7]]
     in_task, in_look_ups = [], []
     for network, spread in judges:
-        judged, is_match = _judged(example, fit_fields(network, space))
+        judged, is_match = _judged(example, fit_fields(network, space.profile, space.sample))
         for turn in range(round(max(example.weight / 2, 1)) if example.is_real else 1):
             logits = (judged.logit * rng.lognormal(0, spread / 8) + rng.normal(0, spread)).astype(np.float32)
             shifted = judged._replace(logit=logits)
@@ -55,7 +58,25 @@ def context_draws(example: Example, pair: Network, holdouts: dict[str, Network],
         if not space.task.within:
             first_pass = next_pass(network, space.profile, space.sample, None)
             in_look_ups += _looked_up(example, None, *_judged(example, first_pass), rng)
+    if rng.random() < _UNFORESEEN_CHANCE:
+        in_context, judged, is_match = _unforeseen(example, network)
+        if space.task.within:
+            in_task[:0] = _described(example, in_context, judged, judged.logit, is_match, rng)
+        else:
+            in_look_ups[:0] = _looked_up(example, in_context, judged, is_match, rng)
     return in_task, in_look_ups
+
+
+def _unforeseen(example: Example, network: Network) -> tuple[InContext, Judged, Floats]:
+    """As an index meets the task if it was fitted before any of the matches had arrived."""
+    space, sample = example.space, example.space.sample
+    before = example.matches(space.candidates.take(space.sampled).pairs) == 0
+    sample = sample._replace(ends=sample.ends[before], fields=sample.fields[before])
+    model = Model.of(fit_fields(network, space.profile, sample), sample)
+    judged = judge_candidates(model, pass_with(model.parameters, model.network, space.sample), space)
+    is_match = example.matches(judged.pairs)
+    context = fit_context(space, judged.take(is_match == 0)).over(space.task.copies, competing(judged))[0]
+    return InContext(context, None), judged, is_match
 
 
 def train_context(examples: list[Example], draws: list[Draws], rng: Rng, steps: int) -> Network:
@@ -83,7 +104,7 @@ def _taught(drawn: Drawn, teachers: list[Network]) -> Drawn:
 
 def context_network(noise: float = _NOISE) -> SetNetwork:
     signs = [0] * len(features.END), [0] * (len(features.PAIR) + features.CONFLICTS)
-    return SetNetwork(len(features.SIDE), *signs, Sizes(32, 64, 24, 96), noise)
+    return SetNetwork(len(features.SIDE), *signs, Sizes(32, 64, 24, 160), noise)
 
 
 def _looked_up(example: Example, sampled: InContext | None, judged: Judged, is_match: Floats, rng: Rng) -> list[Drawn]:

@@ -21,7 +21,7 @@ from training.added_columns import with_added_columns
 from training.damage import degraded, with_derived_columns, with_look_alikes
 from training.invented import KINDS, invented
 from training.reshaping import random_variant, with_few_queries
-from training.strangers import sharing_addresses, with_a_stock_word, without_matches
+from training.strangers import sharing_addresses, with_a_stock_word, with_slipped_copies, without_matches
 from training.tasks import Labelled
 from training.twins import with_near_twins
 
@@ -60,6 +60,8 @@ _IN_ANY_SCRIPT, _FIRST_IDEOGRAPH = ("households", "namesakes"), 0x3400
 _STRANGER_WEIGHT, _STOCK_WORDS = 3.0, {"catalogue": 10, "sizes": 1, "works": 1, "firms": 1}
 _SPARSE = {"statements": 6, "firms": 7, "works": 5, "households": 3, "companies": 3, "films": 2, "watch_lists": 2}
 _WITH_ADDRESSES = {"households": 3, "firms": 2, "people": 1, "companies": 1}
+_FRESH = {"streets": 160, "offers": 70, "rosters": 40, "histories": 150, "households": 110, "films": 80}
+_SLIPPED, _FRESH_WEIGHT = {"people": 120, "households": 160, "companies": 40}, 4
 _WHOLE_TASK_WEIGHT = 6
 _SAMPLE_PAIRS = 5_000  # fewer than a job takes, so that a pass over thousands of tasks is quick
 
@@ -149,6 +151,19 @@ def neighbour_examples(kind: str, count: int, seed: int) -> list[Example]:
     for _ in range(count * _WITH_ADDRESSES.get(kind, 0)):
         task = sharing_addresses(invented(kind, _between(150, 1500, rng), int(rng.integers(1 << 30)), False), rng)
         found.append(task and _example(task, _STRANGER_WEIGHT))
+    return [example for example in found if example]
+
+
+def fresh_examples(kind: str, seed: int) -> list[Example]:
+    """Invented tasks that the pair network has not learned from, so that it errs in them as it will for users."""
+    rng, found = np.random.default_rng([seed, KINDS.index(kind), 4]), []
+    for _ in range(_FRESH.get(kind, 40 * (kind in DOMAINS))):
+        task = invented(kind, _between(300, 1800, rng), int(rng.integers(1 << 30)))
+        task = with_added_columns(task, rng) if kind in DOMAINS and rng.random() < 0.3 else task
+        found.append(_example(task, _FRESH_WEIGHT))
+    for _ in range(_SLIPPED.get(kind, 0)):
+        task = with_slipped_copies(invented(kind, _between(200, 1000, rng), int(rng.integers(1 << 30)), False), rng)
+        found.append(task and _example(task, _FRESH_WEIGHT))
     return [example for example in found if example]
 
 

@@ -55,6 +55,26 @@ def with_a_stock_word(task: Labelled, rng: Rng) -> Labelled:
     return replace(from_entities(task.name, *tables, np.append(a, b)), family=task.family)
 
 
+def with_slipped_copies(task: Labelled, rng: Rng) -> Labelled | None:
+    """Some rows come again, often with a key dropped or doubled in any value. None if too few columns could vouch."""
+    table = with_fewer_matches(task, 0, rng).a.columns
+    columns = table.group_by(table.column_names, use_threads=False).aggregate([]).to_pydict()
+    count = len(next(iter(columns.values())))
+    if sum(len({*values}) > 0.6 * count for values in columns.values()) < 3:
+        return None
+    order, shared = rng.permutation(count), int(count * rng.uniform(0.1, 0.8))
+    a, b = order[: (count + shared) // 2], order[(count - shared) // 2 :]
+    first, second = ({name: [values[row] for row in rows] for name, values in columns.items()} for rows in (a, b))
+    for row in np.flatnonzero(rng.random(len(b)) < rng.choice([0.05, 0.2, 0.5, 0.8])):
+        values = second[rng.choice([*second])]
+        if len(text := values[row] or "") > 4:
+            at = rng.integers(len(text))
+            values[row] = text[:at] + text[at] * rng.choice([0, 2]) + text[at + 1 :]
+    sides = [pa.Table.from_pydict(side, table.schema) for side in (first, second)]
+    tables = (*map(Table, "ab", sides),) if rng.random() < 0.4 else (Table("t", pa.concat_tables(sides)), None)
+    return replace(from_entities(task.name, *tables, np.append(a, b)), family=task.family)
+
+
 def sharing_addresses(task: Labelled, rng: Rng) -> Labelled | None:
     """Nothing matches, but some rows have another row's address and nothing else of it. None if no column holds one."""
     table = with_fewer_matches(task, 0, rng).a.columns

@@ -49,7 +49,7 @@ def layout_from_sample(index: StoredIndex, queries: Table, stored: Table, labels
     for is_last in (False, True):
         task = read_task((schema, queries), (index.model.schema, stored))
         space = Workspace(task, replace(index.options, index=None), stats=index.model.stats)
-        fields = fit_fields(weights.pair, space)
+        fields = fit_fields(weights.pair, space.profile, space.sample)
         idle = idle_fields(space.sample, fields.logits, fields.by_others) & is_free(task, index.options)
         kept = [None if is_idle else reading for reading, is_idle in zip(schema.readings, idle, strict=True)]
         if is_last or kept == schema.readings or not any(kept):

@@ -30,7 +30,7 @@ class CalibratedMatcher:
         self.task, self.reach, self._base, self._options = base.task, base.reach, base, options
         weights = default_weights()
         self._space = Workspace(self.task, Options(columns=options.columns, exact=options.exact))
-        self._model = Model.of(fit_fields(weights.pair, self._space), self._space.sample)
+        self._model = Model.of(fit_fields(weights.pair, self._space.profile, self._space.sample), self._space.sample)
         own = self._judged(base.joined)
         self._best = np.full(len(self.task.cells), -np.inf, np.float32)
         for end in own.pairs:

@@ -20,6 +20,7 @@ class Sign(NamedTuple):
 
 
 _USUAL_SIGNS = (Sign(0.6, 0.03), Sign(0.5, 0.03, 5))
+_MORE_DOUBT, _LEAST_DOUBT = 5, 0.02
 
 
 def infer_relation(task: Task, candidates: Scored, signs: Sequence[Sign] = _USUAL_SIGNS) -> Relation:
@@ -37,8 +38,12 @@ def _repeats(ones: Ints, manys: Ints, scores: Floats, many_records: Ints, signs:
     copies = np.bincount(many_records + 1)[1:]
     best = np.zeros(len(copies), scores.dtype)
     np.maximum.at(best, manys, scores)
+    first = np.zeros(ones.max(initial=0) + 1, scores.dtype)
+    np.maximum.at(first, ones, scores)
+    # A second match that is far less sure than the first is more often a look-alike.
+    is_claimed = (scores == best[manys]) & (1 - scores <= _MORE_DOUBT * (1 + _LEAST_DOUBT - first[ones]))
     for sign in signs:
-        own = (scores == best[manys]) & (scores >= sign.score)
+        own = is_claimed & (scores >= sign.score)
         matches = np.bincount(ones[own], copies[manys[own]])
         if np.count_nonzero(matches > 1) > max(sign.share * np.count_nonzero(matches), sign.records - 1):
             return True

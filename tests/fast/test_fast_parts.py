@@ -123,7 +123,7 @@ def pooled(request):
     """A task's sample of compared pairs, and the parameters that were pooled from it."""
     a, b, _ = link_task(request.param, 300, seed=1, noise=2)
     space = Workspace(prepare(Table("a", a), Table("b", b), Options()), Options())
-    return space.sample.fields[:600], fit_fields(default_weights().pair, space).parameters
+    return space.sample.fields[:600], fit_fields(default_weights().pair, space.profile, space.sample).parameters
 
 
 def test_the_network_computes_what_was_trained_and_leaves_members_out_exactly(pooled):

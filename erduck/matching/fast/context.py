@@ -299,6 +299,7 @@ def _describe(context: Context, judged: Judged, across: Floats, ends: Floats, ow
         for end in range(2):
             _describe_end(context, judged, place, pair, end, ends)
         own[pair, P.logit], own[pair, P.same_record] = logit / 4, x == y
+        own[pair, P.near_twin] = judged.penalty[pair] / 8
         own[pair, P.worst_effect], own[pair, P.best_effect] = judged.effects[pair, 0] / 4, judged.effects[pair, 1] / 8
         for figure in range(len(_OF_WHOLE)):
             own[pair, _OF_WHOLE[figure]] = judged.whole[pair, figure]

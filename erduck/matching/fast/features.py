@@ -136,6 +136,7 @@ PAIR = (
     "worst_effect",  # of one field on the logit
     "best_effect",
     "same_record",
+    "near_twin",  # it differs in one token, in a task whose matches never differ so
     "common_neighbours",
     "neighbour_overlap",
     "similar_neighbours",

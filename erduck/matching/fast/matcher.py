@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from erduck.arrays import sigmoid
-from erduck.matching.fast.context import HOPELESS, Judged
+from erduck.matching.fast.context import Judged
 from erduck.matching.fast.model import (
     Frozen,
     InContext,
@@ -40,6 +40,7 @@ from erduck.tables import Flags, Floats
 
 NOT_IDENTIFYING = "matches agree in it no more than other rows do"
 _TAUGHT_FIELDS = 12
+_BEYOND_HELP = -9.0  # a logit that no label moves
 _POSSIBLE = -4.0  # the logit of about the lowest threshold in use
 
 
@@ -92,7 +93,7 @@ class FastMatcher:
 
     def _fit(self, task: Task, weights: Weights) -> tuple[Task, Workspace, Pass]:
         space = self._workspace(task)
-        fields = fit_fields(weights.pair, space)
+        fields = fit_fields(weights.pair, space.profile, space.sample)
         idle = idle_fields(space.sample, fields.logits, fields.by_others) & is_free(task, self._options)
         is_shared = np.array([bool(field.a_columns and field.b_columns) for field in task.fields], np.bool_)
         if (idle & is_shared).any() and not _are_confirmed(space, fields, weights):
@@ -102,7 +103,7 @@ class FastMatcher:
             del space, fields
             task = without_fields(task, idle, NOT_IDENTIFYING)
             space = self._workspace(task)
-            fields = fit_fields(weights.pair, space)
+            fields = fit_fields(weights.pair, space.profile, space.sample)
         return task, space, fields
 
     @property
@@ -190,4 +191,4 @@ def _is_worth_keeping(count: int, pairs: Pairs, logits: Floats) -> Flags:
     has_match = np.zeros(count, np.bool_)
     for end in pairs:
         has_match[end[logits > _POSSIBLE]] = True
-    return (logits > HOPELESS) | (has_match[pairs.a] & has_match[pairs.b])
+    return (logits > _BEYOND_HELP) | (has_match[pairs.a] & has_match[pairs.b])

@@ -10,9 +10,8 @@ from erduck.execution import map_chunks, results, shares, submit
 from erduck.matching.fast.compare import Comparer, Comparisons
 from erduck.matching.fast.conflicts import conflicts_of, differences_in, field_habits
 from erduck.matching.fast.context import HOPELESS, Context, Judged, pool_context
-from erduck.matching.fast.corrections import corrected
 from erduck.matching.fast.features import SIDE, F
-from erduck.matching.fast.near_twins import penalty_of, token_penalties
+from erduck.matching.fast.near_twins import held_back, penalty_of, token_penalties
 from erduck.matching.fast.neighbours import WIDENINGS, further_pairs
 from erduck.matching.fast.network import WIDEST_LOGIT, Fitted, Network
 from erduck.matching.fast.patterns import MOST_FIELDS, patterns_of
@@ -110,7 +109,7 @@ class InContext(NamedTuple):
         def part(start: int, stop: int) -> Floats:
             some = judged.take(slice(start, stop))
             logits = kept_logit(some.logit) + self.network.logits(*self.describe(some))
-            logits = corrected(self.context, some, logits, self.is_look_up) - some.penalty
+            logits = held_back(logits, some.logit, some.penalty)
             return np.where(some.logit > HOPELESS, logits, some.logit)
 
         logits, (shift, slope) = np.concatenate(map_chunks(part, len(judged.a), _CHUNK)), self.correction
@@ -153,11 +152,11 @@ def pass_with(parameters: TaskParameters, fitted: Fitted, sample: PairSample) ->
     return Pass(parameters, fitted, *map(np.concatenate, zip(*parts, strict=True)))
 
 
-def fit_fields(network: Network, space: Workspace) -> Pass:
+def fit_fields(network: Network, profile: Floats, sample: PairSample) -> Pass:
     stage("learning which fields matter")
-    last = next_pass(network, space.profile, space.sample, None)
+    last = next_pass(network, profile, sample, None)
     for _ in range(PASSES - 1):
-        last = next_pass(network, space.profile, space.sample, last)
+        last = next_pass(network, profile, sample, last)
     return last
 
 

@@ -21,6 +21,7 @@ _TOKEN_SHARE = (
 _GIVEN_NAME_SHARE = (0.2, 0.35)
 _TWIN_FIELDS = 2  # a pair that differs in more, as after a removal, is no near twin and is left to the networks
 _PENALTY, _PENALTY_AMONG_FEW = 7.0, 12.0
+_OWN_SHARE = np.float32(2 / 3)  # of the penalty, that a pair's own logit must make up for
 
 
 def token_penalties(statistics: Floats, matches: NDArray[np.uint8]) -> Floats:
@@ -52,3 +53,8 @@ def penalty_of(differences: NDArray[np.uint8], penalties: Floats) -> Floats:
         np.maximum(found, own[column], out=found)
         differing += column > DIFFERENCE.extra
     return found * (differing <= _TWIN_FIELDS)
+
+
+def held_back(in_context: Floats, own: Floats, penalty: Floats) -> Floats:
+    """Having no competitor cannot save a near twin, but its other fields can, if they leave no doubt."""
+    return np.maximum(in_context - penalty, np.minimum(in_context, own - _OWN_SHARE * penalty))
