@@ -41,6 +41,7 @@ from erduck.tables import Flags, Floats
 NOT_IDENTIFYING = "matches agree in it no more than other rows do"
 _TAUGHT_FIELDS = 12
 _BEYOND_HELP = -9.0  # a logit that no label moves
+_MOST_OF_ONE_FIELD = 0.5  # of the evidence, for matches that rest on several fields
 _POSSIBLE = -4.0  # the logit of about the lowest threshold in use
 
 
@@ -180,6 +181,8 @@ class FastMatcher:
 
 def _are_confirmed(space: Workspace, fields: Pass, weights: Weights) -> bool:
     """Whether the sample's matches hold in context. Rows that share one value by chance must cost no field."""
+    if field_weights(fields, space.sample).max() < _MOST_OF_ONE_FIELD:
+        return True
     model, matches = Model.of(fields, space.sample), space.sampled[fields.logits > 0]
     in_context = InContext.of(weights.context, fit_context(space, judge_candidates(model, fields, space)))
     scores = sigmoid(in_context.logits(judge(model, space.comparer, space.candidates.take(matches).pairs)))

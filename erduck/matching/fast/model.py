@@ -14,7 +14,7 @@ from erduck.matching.fast.features import SIDE, F
 from erduck.matching.fast.near_twins import held_back, penalty_of, token_penalties
 from erduck.matching.fast.neighbours import WIDENINGS, further_pairs
 from erduck.matching.fast.network import WIDEST_LOGIT, Fitted, Network
-from erduck.matching.fast.patterns import MOST_FIELDS, patterns_of
+from erduck.matching.fast.patterns import MOST_FIELDS, POOLED, SLOTS, patterns_of
 from erduck.matching.fast.pooling import PairSample, TaskParameters, pool
 from erduck.matching.fast.screening import screen
 from erduck.matching.fast.workspace import Workspace
@@ -26,6 +26,7 @@ from erduck.tables import Floats, Ints
 
 PASSES = 3
 _DOUBTFUL = -4.0
+_LIFT_BY_WEAKEST = (2.0, 4.0), (24.0, 4.0)  # by the logit of the weakest fifth of the matches
 _CHUNK = 4096
 
 
@@ -105,11 +106,20 @@ class InContext(NamedTuple):
             ends[:, 1] = 0
         return ends, np.hstack([own, judged.conflict * np.float32(1 / 255)])
 
+    def _most(self, judged: Judged) -> Floats:
+        """Where the matches are clear, having no competitor cannot save a pair that its own fields speak against.
+
+        That fades as the task has more pairs with its pattern of agreement.
+        """
+        lift = np.interp(8 * self.context.sides[0, SIDE.index("weakest")], *_LIFT_BY_WEAKEST)
+        lift += self.context.patterns.pooled[judged.pattern % SLOTS, POOLED.pairs] / 4
+        return (judged.logit + 10 * np.maximum(judged.logit, 0) + lift).astype(np.float32)
+
     def logits(self, judged: Judged) -> Floats:
         def part(start: int, stop: int) -> Floats:
             some = judged.take(slice(start, stop))
             logits = kept_logit(some.logit) + self.network.logits(*self.describe(some))
-            logits = held_back(logits, some.logit, some.penalty)
+            logits = held_back(np.minimum(logits, self._most(some)), some.logit, some.penalty)
             return np.where(some.logit > HOPELESS, logits, some.logit)
 
         logits, (shift, slope) = np.concatenate(map_chunks(part, len(judged.a), _CHUNK)), self.correction

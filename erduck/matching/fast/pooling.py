@@ -33,6 +33,7 @@ _TRUSTED_PAIRS = 8
 _NO_COMPETITOR = -12.0
 _PROFILED_RECORDS, _PROFILED_WORDS = 2_000, 30
 _LEAST_MATCHES, _LEAST_LIFT = 8, 0.02
+_IMPLAUSIBLE, _MOST_BY_SEARCH = -3.0, 0.12
 
 
 class PairSample(NamedTuple):
@@ -200,7 +201,10 @@ def idle_fields(sample: PairSample, logits: Floats, by_others: Floats) -> Flags:
         if min(len(matched), len(random)) >= _LEAST_MATCHES:
             m, u = (chosen[:, _AGREEMENT[_ALIKE]] / 255 for chosen in (matched, random))
             error = u.std(axis=0) * np.sqrt(1 / len(matched) + 1 / len(random))
-            idle[field] = (m.mean(axis=0) - u.mean(axis=0) < _LEAST_LIFT + 2.5 * error).all()
+            # The search favours pairs that agree, so a little agreement may be its doing, as it is among non-matches.
+            others = pairs[(logits < _IMPLAUSIBLE) & (pairs[:, F.both] > 0)][:, _AGREEMENT[_ALIKE]] / 255
+            by_search = np.minimum(others.sum(axis=0) / (len(others) + 1) - u.mean(axis=0), _MOST_BY_SEARCH).clip(0)
+            idle[field] = (m.mean(axis=0) - u.mean(axis=0) < _LEAST_LIFT + 2.5 * error + by_search).all()
     return idle
 
 
