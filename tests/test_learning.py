@@ -26,7 +26,8 @@ def job():
 class Timid:
     """A matcher that ranks as well as another, but scores far too low."""
 
-    def __init__(self, matcher):
+    def __init__(self, matcher, times=1000):
+        self.times = times
         self.matcher, self.reach, self.untaught, self.explainer = matcher, matcher.reach, self, None
 
     def candidates(self):
@@ -35,7 +36,7 @@ class Timid:
 
     def score(self, pairs):
         score = self.matcher.score(pairs)
-        return score / (score + 1000 * (1 - score))
+        return score / (score + self.times * (1 - score))
 
     def relation(self):
         return "one_to_one"
@@ -102,13 +103,12 @@ def test_answers_teach_that_a_column_tells_things_apart():
 def test_new_matches_widen_the_search_within_one_table():
     table, clusters = dedupe_task("organisations", 600, seed=1, duplicate_share=0.95, largest=80, noise=2)
     task, matcher = fit(Table("t", table), None, Options())
-    timid = Timid(matcher)
-    timid.candidates = lambda: Timid(matcher).candidates().take(slice(None, None, 4))
-    taught, asked, labels = timid, np.zeros((2, 0), np.int32), None
-    for _ in range(4):
-        asked = np.hstack([asked, review(task, taught, Options(), 10, labels).pairs])
-        labels = Labels(*asked, clusters[asked[0]] == clusters[asked[1]])
-        taught = TaughtMatcher(task, timid, Options(), record_labels(task, labels))
-    found = taught.candidates()
+    scores = matcher.candidates().score
+    usual = np.median(scores[scores > 0.5])
+    timid = Timid(matcher, usual / (1 - usual))  # so that it misses half of its matches, however sure they were
+    timid.candidates = lambda: Timid.candidates(timid).take(slice(None, None, 4))
+    asked = review(task, timid, Options(), 40).pairs
+    labels = record_labels(task, Labels(*asked, clusters[asked.a] == clusters[asked.b]))
+    found = TaughtMatcher(task, timid, Options(), labels).candidates()
     assert len(found.a) > 1.5 * len(timid.candidates().a)
     assert len(set(zip(*found.pairs, strict=True))) == len(found.a) and (found.a < found.b).all()

@@ -14,7 +14,7 @@ from erduck.matching.fast.features import SIDE, F
 from erduck.matching.fast.near_twins import held_back, penalty_of, token_penalties
 from erduck.matching.fast.neighbours import WIDENINGS, further_pairs
 from erduck.matching.fast.network import WIDEST_LOGIT, Fitted, Network
-from erduck.matching.fast.patterns import MOST_FIELDS, POOLED, SLOTS, patterns_of
+from erduck.matching.fast.patterns import MOST_FIELDS, patterns_of
 from erduck.matching.fast.pooling import PairSample, TaskParameters, pool
 from erduck.matching.fast.screening import screen
 from erduck.matching.fast.workspace import Workspace
@@ -107,13 +107,9 @@ class InContext(NamedTuple):
         return ends, np.hstack([own, judged.conflict * np.float32(1 / 255)])
 
     def _most(self, judged: Judged) -> Floats:
-        """Where the matches are clear, having no competitor cannot save a pair that its own fields speak against.
-
-        That fades as the task has more pairs with its pattern of agreement.
-        """
-        lift = np.interp(8 * self.context.sides[0, SIDE.index("weakest")], *_LIFT_BY_WEAKEST)
-        lift += self.context.patterns.pooled[judged.pattern % SLOTS, POOLED.pairs] / 4
-        return (judged.logit + 10 * np.maximum(judged.logit, 0) + lift).astype(np.float32)
+        """Where the matches are clear, having no competitor cannot save two rows that agree but say next to nothing."""
+        lift = np.float32(np.interp(8 * self.context.sides[0, SIDE.index("weakest")], *_LIFT_BY_WEAKEST))
+        return np.where((judged.pattern == 0) & (judged.logit < 0), judged.logit + lift, np.float32(np.inf))
 
     def logits(self, judged: Judged) -> Floats:
         def part(start: int, stop: int) -> Floats:
