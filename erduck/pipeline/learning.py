@@ -121,7 +121,8 @@ def level_correction(score: Callable[[Pairs], Floats], labels: Labels | None) ->
         return 0.0, 0.0
     a, b, is_match = _thinned(labels)
     odds = np.clip(logit(score(Pairs(a, b))), -CERTAIN, CERTAIN)
-    shift, slope = infer(of_level(odds), odds, is_match, _trust(odds, is_match))[0] * (SHIFT, SLOPE)
+    one_slope = np.add.reduceat(of_level(odds), [0, 1], axis=1)
+    shift, slope = infer(one_slope, odds, is_match, _trust(odds, is_match))[0] * (SHIFT, SLOPE)
     return float(shift), float(slope)
 
 

@@ -1,6 +1,6 @@
 """The parameters of a task that labels can teach, and how each pair's log-odds depend on them.
 
-Every matcher has a level and a slope. The fast matcher also has a few parameters for each field (what matters in it),
+Every matcher has a level and two slopes. The fast matcher also has a few parameters for each field (what matters in it),
 for each table (how far a record's other pairs count against this one, hence the relation and the width of clusters),
 and for the pair as a whole. Small networks say what each parameter means; `python -m training.episodes` taught them to
 make the most of a few labels. Each parameter has a standard normal prior.
@@ -39,7 +39,7 @@ class Sensitivities:
         self.of_open = self.of(matcher, found)
         if len(found.a):  # so that only the level moves all the doubtful pairs together
             self._centre = self.of_open[by_weight(found.score * (1 - found.score), _SAMPLE)].mean(axis=0)
-            self._centre[:2] = 0
+            self._centre[:3] = 0
             self.of_open -= self._centre
 
     def of(self, matcher: Matcher, scored: Scored) -> Floats:
@@ -60,7 +60,8 @@ def sensitivities_of(matcher: Matcher) -> Sensitivities:
 
 
 def of_level(odds: NDArray) -> NDArray:
-    return np.column_stack([np.full(len(odds), SHIFT), SLOPE * np.clip(odds, -6, 6)])
+    """Each side has its own slope, or doubts about sure matches would raise the hopeless pairs."""
+    return np.column_stack([np.full(len(odds), SHIFT), SLOPE * np.clip(odds, 0, 6), SLOPE * np.clip(odds, -6, 0)])
 
 
 @functools.cache
