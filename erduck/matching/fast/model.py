@@ -10,6 +10,7 @@ from erduck.execution import map_chunks, results, shares, submit
 from erduck.matching.fast.compare import Comparer, Comparisons
 from erduck.matching.fast.conflicts import conflicts_of, differences_in, field_habits
 from erduck.matching.fast.context import HOPELESS, Context, Judged, pool_context
+from erduck.matching.fast.corrections import corrected
 from erduck.matching.fast.features import SIDE, F
 from erduck.matching.fast.near_twins import held_back, penalty_of, token_penalties
 from erduck.matching.fast.neighbours import WIDENINGS, further_pairs
@@ -26,7 +27,6 @@ from erduck.tables import Floats, Ints
 
 PASSES = 3
 _DOUBTFUL = -4.0
-_LIFT_BY_WEAKEST = (2.0, 4.0), (24.0, 4.0)  # by the logit of the weakest fifth of the matches
 _CHUNK = 4096
 
 
@@ -106,16 +106,11 @@ class InContext(NamedTuple):
             ends[:, 1] = 0
         return ends, np.hstack([own, judged.conflict * np.float32(1 / 255)])
 
-    def _most(self, judged: Judged) -> Floats:
-        """Where the matches are clear, having no competitor cannot save two rows that agree but say next to nothing."""
-        lift = np.float32(np.interp(8 * self.context.sides[0, SIDE.index("weakest")], *_LIFT_BY_WEAKEST))
-        return np.where((judged.pattern == 0) & (judged.logit < 0), judged.logit + lift, np.float32(np.inf))
-
     def logits(self, judged: Judged) -> Floats:
         def part(start: int, stop: int) -> Floats:
             some = judged.take(slice(start, stop))
             logits = kept_logit(some.logit) + self.network.logits(*self.describe(some))
-            logits = held_back(np.minimum(logits, self._most(some)), some.logit, some.penalty)
+            logits = held_back(corrected(self.context, some, logits, self.is_look_up), some.logit, some.penalty)
             return np.where(some.logit > HOPELESS, logits, some.logit)
 
         logits, (shift, slope) = np.concatenate(map_chunks(part, len(judged.a), _CHUNK)), self.correction
