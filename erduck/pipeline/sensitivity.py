@@ -1,9 +1,9 @@
 """The parameters of a task that labels can teach, and how each pair's log-odds depend on them.
 
-Every matcher has a level and two slopes. The fast matcher also has a few parameters for each field (what matters in it),
-for each table (how far a record's other pairs count against this one, hence the relation and the width of clusters),
-and for the pair as a whole. Small networks say what each parameter means; `python -m training.episodes` taught them to
-make the most of a few labels. Each parameter has a standard normal prior.
+Every matcher has a level and two slopes. The fast matcher also has a few parameters for each field (what matters in
+it), for each table (how far a record's other pairs count against this one, hence the relation and the width of
+clusters), and for the pair as a whole. Small networks say what each parameter means; `python -m training.episodes`
+taught them to make the most of a few labels. Each parameter has a standard normal prior.
 """
 
 import functools
