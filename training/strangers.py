@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from erduck.generators.world import World
 from erduck.pairs import Pairs
@@ -26,7 +27,7 @@ def without_matches(task: Labelled, rows: int, kinds: tuple[str, ...], rng: Rng)
     style, columns = rng.choice(["one", "two", "other"], p=[0.4, 0.4, 0.2]), table.columns
     if columns.num_columns > 3 and rng.random() < 0.6:
         columns = columns.select(np.sort(rng.permutation(columns.num_columns)[: rng.integers(2, 5)]).tolist())
-    columns = columns.group_by(columns.column_names, use_threads=False).aggregate([])  # equal rows would be one
+    columns = _distinct(columns)
     if style == "one":
         return replace(
             task, a=Table("t", columns), b=None, matches=None, clusters=np.arange(len(columns), dtype=np.int32)
@@ -39,40 +40,30 @@ def without_matches(task: Labelled, rows: int, kinds: tuple[str, ...], rng: Rng)
 
 def with_a_stock_word(task: Labelled, rng: Rng) -> Labelled:
     """Two sources of the same rows, of which one adds the same word to each. So no match is written alike."""
-    table = with_fewer_matches(task, 0, rng).a.columns
-    table = table.group_by(table.column_names, use_threads=False).aggregate([])
-    world, count = World(f"stock {rng.integers(1 << 30)}"), len(table)
-    order, shared = rng.permutation(count), int(count * rng.uniform(0.15, 0.7))
-    a, b = order[: (count + shared) // 2], order[(count - shared) // 2 :]
+    table = _distinct(with_fewer_matches(task, 0, rng).a.columns)
+    world = World(f"stock {rng.integers(1 << 30)}")
+    a, b = _overlapping(len(table), (0.15, 0.7), rng)
     form = world.choice(["{0} {1}", "{0} {1}", "{1} {0}"]).format("{}", world.word() + world.word())
     texts = pa.array([text and form.format(text) for text in table.column(0).take(b).to_pylist()], pa.string())
     first, second = table.take(a), table.take(b).set_column(0, table.column_names[0], texts)
-    tables = (
-        (Table("a", first), Table("b", second))
-        if rng.random() < 0.4
-        else (Table("t", pa.concat_tables([first, second])), None)
-    )
-    return replace(from_entities(task.name, *tables, np.append(a, b)), family=task.family)
+    return _linked_or_stacked(task, first, second, np.append(a, b), 0.4, rng)
 
 
 def with_slipped_copies(task: Labelled, rng: Rng) -> Labelled | None:
     """Some rows come again, often with a key dropped or doubled in any value. None if too few columns could vouch."""
-    table = with_fewer_matches(task, 0, rng).a.columns
-    columns = table.group_by(table.column_names, use_threads=False).aggregate([]).to_pydict()
-    count = len(next(iter(columns.values())))
+    table = _distinct(with_fewer_matches(task, 0, rng).a.columns)
+    columns, count = table.to_pydict(), len(table)
     if sum(len({*values}) > 0.6 * count for values in columns.values()) < 3:
         return None
-    order, shared = rng.permutation(count), int(count * rng.uniform(0.1, 0.8))
-    a, b = order[: (count + shared) // 2], order[(count - shared) // 2 :]
+    a, b = _overlapping(count, (0.1, 0.8), rng)
     first, second = ({name: [values[row] for row in rows] for name, values in columns.items()} for rows in (a, b))
     for row in np.flatnonzero(rng.random(len(b)) < rng.choice([0.05, 0.2, 0.5, 0.8])):
         values = second[rng.choice([*second])]
         if len(text := values[row] or "") > 4:
             at = rng.integers(len(text))
             values[row] = text[:at] + text[at] * rng.choice([0, 2]) + text[at + 1 :]
-    sides = [pa.Table.from_pydict(side, table.schema) for side in (first, second)]
-    tables = (*map(Table, "ab", sides),) if rng.random() < 0.4 else (Table("t", pa.concat_tables(sides)), None)
-    return replace(from_entities(task.name, *tables, np.append(a, b)), family=task.family)
+    a_table, b_table = (pa.Table.from_pydict(side, table.schema) for side in (first, second))
+    return _linked_or_stacked(task, a_table, b_table, np.append(a, b), 0.4, rng)
 
 
 def sharing_addresses(task: Labelled, rng: Rng) -> Labelled | None:
@@ -92,5 +83,23 @@ def sharing_addresses(task: Labelled, rng: Rng) -> Labelled | None:
     table = pa.table({name: pa.array(columns[name], pa.string()) for name in kept})
     if len(kept) < 2:
         return None
-    tables = (Table("a", table[:half]), Table("b", table[half:])) if rng.random() < 0.65 else (Table("t", table), None)
-    return replace(from_entities(task.name, *tables, np.arange(len(table))), family=task.family)
+    return _linked_or_stacked(task, table[:half], table[half:], np.arange(len(table)), 0.65, rng)
+
+
+def _distinct(table: pa.Table) -> pa.Table:
+    """Equal rows would be one entity."""
+    return table.group_by(table.column_names, use_threads=False).aggregate([])
+
+
+def _overlapping(count: int, shares: tuple[float, float], rng: Rng) -> tuple[NDArray, NDArray]:
+    """The rows of two sources. The share that both have is drawn from that range."""
+    order, shared = rng.permutation(count), int(count * rng.uniform(*shares))
+    return order[: (count + shared) // 2], order[(count - shared) // 2 :]
+
+
+def _linked_or_stacked(
+    task: Labelled, a: pa.Table, b: pa.Table, entities: NDArray, link_chance: float, rng: Rng
+) -> Labelled:
+    is_link = rng.random() < link_chance
+    tables = (Table("a", a), Table("b", b)) if is_link else (Table("t", pa.concat_tables([a, b])), None)
+    return replace(from_entities(task.name, *tables, entities), family=task.family)

@@ -11,7 +11,7 @@ from erduck.arrays import sigmoid
 from erduck.compiled import kernel, positions, subroutine
 from erduck.matching.fast.features import CONFLICT_FEATURES, CONFLICT_PROFILE, CONFLICTS, LEVEL_STEP, PROFILE, F
 from erduck.matching.fast.pooling import TaskParameters
-from erduck.tables import Floats
+from erduck.tables import Flags, Floats
 
 # How a field's two values differ: in no word, in words that only one has, in one token and no more, or in more.
 DIFFERENCE = positions(("none", "extra", "word", "marker", "more"))
@@ -27,6 +27,11 @@ def differences_in(fields: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return found
 
 
+def holds_text(of: dict[str, Floats]) -> Flags:
+    """By field, from its PROFILE by name."""
+    return of["code"] + of["quantity"] + of["date"] + of["position"] + of["mail"].round() == 0
+
+
 def field_habits(parameters: TaskParameters, weights: Floats, sample: NDArray[np.uint8], logits: Floats) -> Floats:
     """By field, from 0 to 1: its weight, its CONFLICT_PROFILE, and how the sample's likely matches differ."""
     of, found = dict(zip(PROFILE, parameters.statistics.T, strict=False)), differences_in(sample)
@@ -34,12 +39,11 @@ def field_habits(parameters: TaskParameters, weights: Floats, sample: NDArray[np
         sigmoid(2 * logits),
         sigmoid(2 * (logits - np.median(logits[logits > 0]) if (logits > 0).any() else logits)),
     )
-    is_text = of["code"] + of["quantity"] + of["date"] + of["position"] + of["mail"].round() == 0
 
     def rarity(pairs: Floats, differs: NDArray) -> NDArray:
         return -np.log(((pairs[:, None] * differs).sum(axis=0) + 0.5) / (pairs.sum() + 1)) / 6
 
-    in_any_text = ((found == DIFFERENCE.more) & is_text).any(axis=1, keepdims=True)
+    in_any_text = ((found == DIFFERENCE.more) & holds_text(of)).any(axis=1, keepdims=True)
     columns = [np.sqrt(weights), *(of[name] for name in CONFLICT_PROFILE)]
     columns += [rarity(pairs, found == kind) for pairs in (likely, sure) for kind in range(1, _KINDS)]
     columns += [np.broadcast_to(rarity(likely, in_any_text), len(weights))]

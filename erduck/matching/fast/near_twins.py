@@ -7,17 +7,14 @@ matches differ in every way. The task's own matches show how far it is of the fi
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.matching.fast.conflicts import DIFFERENCE, differences_in
+from erduck.matching.fast.conflicts import DIFFERENCE, differences_in, holds_text
 from erduck.matching.fast.features import PROFILE
 from erduck.tables import Floats
 
 # Each is the range over which the penalty fades.
 _FEW_MATCHES = (12, 28)
 _LOOSE_SHARE = (0.03, 0.08)  # of the matches, that differ in more than one token
-_TOKEN_SHARE = (
-    0.1,
-    0.25,
-)  # a token that differs in more of the matches is a habit of the sources, such as a legal form
+_TOKEN_SHARE = (0.1, 0.25)  # a token that differs more often is a habit of the sources, such as a legal form
 _GIVEN_NAME_SHARE = (0.2, 0.35)
 _TWIN_FIELDS = 2  # a pair that differs in more, as after a removal, is no near twin and is left to the networks
 _PENALTY, _PENALTY_AMONG_FEW = 7.0, 12.0
@@ -27,7 +24,7 @@ _OWN_SHARE = np.float32(2 / 3)  # of the penalty, that a pair's own logit must m
 def token_penalties(statistics: Floats, matches: NDArray[np.uint8]) -> Floats:
     """By field and difference: what it costs a pair's logit. `matches` are the comparisons of a sample's matches."""
     of, found = dict(zip(PROFILE, statistics.T, strict=False)), differences_in(matches)
-    is_text = of["code"] + of["quantity"] + of["date"] + of["position"] + of["mail"].round() == 0
+    is_text = holds_text(of)
     can_distinguish = is_text | (of["date"] > 0)  # a phone number or a mail address may simply have changed
     has_token = ((found == DIFFERENCE.word) | (found == DIFFERENCE.marker)) & can_distinguish
     others = found[~has_token.any(axis=1)]
