@@ -1,6 +1,7 @@
 """Inputs far larger than usual work, and inputs past a limit are refused, under a cap on memory and time."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -12,10 +13,10 @@ from erduck.options import MOST_COLUMNS
 from erduck.profiles.columns import MOST_VALUE_BYTES
 from erduck.profiles.nested import MOST_DEPTH
 
+# The cap would count the gigabyte that Arrow's own allocator reserves, and large blocks that glibc keeps once freed.
+ALLOCATORS = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_MMAP_THRESHOLD_": "131072"}
 CAPPED = """
-import json, os, resource, sys
-# Arrow's own allocator reserves a gigabyte that it may never touch, and the cap would count it.
-os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
+import json, resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (1280 << 20, 1280 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (90, 90))
 import duckdb, erduck
@@ -30,7 +31,8 @@ for statements in json.load(sys.stdin):
 
 
 def under_caps(*queries):
-    done = subprocess.run([sys.executable, "-c", CAPPED], input=json.dumps(queries), capture_output=True, text=True)
+    command, environment = [sys.executable, "-c", CAPPED], os.environ | ALLOCATORS
+    done = subprocess.run(command, input=json.dumps(queries), capture_output=True, text=True, env=environment)
     assert done.returncode == 0, done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]
 
