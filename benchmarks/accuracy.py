@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from unittest import mock
 
@@ -26,7 +27,8 @@ from erduck.matching.fast.matcher import FastMatcher
 from erduck.matching.fast.network import Weights, default_weights
 from erduck.options import Options
 from erduck.pairs import Pairs
-from erduck.pipeline import find_entities, find_links
+from erduck.pipeline import find_entities, find_links, link
+from erduck.pipeline.saving import save_model
 from erduck.profiles import prepare
 from erduck.runtime import Run, running
 from erduck.tables import Flags, Floats
@@ -106,20 +108,29 @@ def buried(truth: Labelled, weights: Weights) -> Figures:
 
 
 def few_queries(truth: Labelled, weights: Weights) -> Figures:
-    """Ten draws of five rows of the smaller table, beside the same rows' F1 within the whole task."""
+    """The smaller table's rows five at a time, with no model and with one that was fitted on the whole task."""
     if truth.b is None:
         return {}
     truth = reshaping.swapped(truth) if len(truth.b) < len(truth.a) else truth
-    assert truth.b is not None and truth.matches is not None
-    drawn, counts = np.random.default_rng(0).permutation(len(truth.a))[: 5 * _QUERY_DRAWS], np.zeros(3, np.int64)
-    for rows in np.sort(drawn.reshape(-1, 5)):
-        few = reshaping.of_rows(truth, np.append(rows, len(truth.a) + np.arange(len(truth.b))))
-        links = Fitted(few, weights).links()
-        counts += few.is_match(links).sum(), len(links.a), few.match_count()
+    assert truth.b is not None
+    drawn, counts = np.random.default_rng(0).permutation(len(truth.a))[: 5 * _QUERY_DRAWS], np.zeros((2, 3), np.int64)
+    with tempfile.TemporaryDirectory() as os.environ["ERDUCK_HOME"]:
+        save_model("whole", [truth.a, truth.b], False, Options(), None, False)
+        for rows in np.sort(drawn[: len(drawn) // 5 * 5].reshape(-1, 5)):
+            few = reshaping.of_rows(truth, np.append(rows, len(truth.a) + np.arange(len(truth.b))))
+            for own, matcher in zip(counts, ("fast", "whole"), strict=True):
+                links = link(few.a, few.b, Options(matcher=matcher)).pairs
+                own += few.is_match(links).sum(), len(links.a), few.match_count()
     links = Fitted(truth, weights).links()
     links = links.take(np.isin(links.a, drawn))
-    in_whole = Quality.of(truth.is_match(links).sum(), len(links.a), counts[2])
-    return {"F1 of those rows": in_whole.f1, "five query rows": Quality.of(*counts).f1}
+    in_whole = Quality.of(truth.is_match(links).sum(), len(links.a), counts[0, 2])
+    return dict(
+        zip(
+            ("in the whole task", "with no model", "with a saved model"),
+            (own.f1 for own in (in_whole, *starmap(Quality.of, counts))),
+            strict=True,
+        )
+    )
 
 
 def look_ups(truth: Labelled, weights: Weights) -> Figures:

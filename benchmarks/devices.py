@@ -12,8 +12,8 @@ import numpy as np
 from erduck import pipeline
 from erduck.generators import link_task
 from erduck.matching.deep import train_model
-from erduck.matching.deep.catalogue import BASE_MODEL, DEEP_MATCHERS
-from erduck.options import Options
+from erduck.matching.deep.catalogue import BASE_MODEL
+from erduck.options import DEEP_MATCHERS, Options
 from erduck.pairs import pair_keys
 from erduck.selection.sbert import embed
 from erduck.selection.texts import record_texts

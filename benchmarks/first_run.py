@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.speed.measure import Bench, python_query, run
-from erduck.matching.deep.catalogue import MATCHERS
+from erduck.options import MATCHERS
 
 
 def main() -> None:

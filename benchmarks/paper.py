@@ -19,11 +19,12 @@ from pathlib import Path
 import numpy as np
 
 from erduck import pipeline
-from erduck.matching.deep.catalogue import DEEP_MATCHERS, STORE, Recipe, find_model
+from erduck.matching.catalogue import STORE
+from erduck.matching.deep.catalogue import Recipe, find_model
 from erduck.matching.deep.matcher import DeepMatcher
 from erduck.matching.deep.models import Sources, make_model
 from erduck.neural.devices import choose_device
-from erduck.options import Options
+from erduck.options import DEEP_MATCHERS, Options
 from erduck.pairs import Pairs
 from erduck.profiles import prepare
 from erduck.runtime import Run, running

@@ -136,6 +136,7 @@ def main() -> None:
         else _NO_FIGURES,
         "estimates": estimates(figures(maintenance.measure_estimate)) if has("doubt") else _NO_FIGURES,
         "look_ups": table("mean F1", means(figures(accuracy.look_ups), kinds)),
+        "batches": table("mean F1", means(figures(accuracy.few_queries), kinds)),
         "calibration": table("true share, in percent", accuracy.true_shares(figures(accuracy.scores))),
         "addresses": printed(partial(extremes.dense_addresses, 50_000, random.Random(0))).replace("\n", ". "),
         "credits": credits(folders),

@@ -11,6 +11,7 @@ MARKER = "<!-- write_reference.py writes what follows. -->\n"
 HEADINGS = {
     "link": "The whole job",
     "resolve": "Many sources",
+    "models": "Saved models",
     "indexes": "Stored indexes",
     "steps": "The steps",
     "evaluate": "Comparing with the truth",

@@ -7,6 +7,8 @@ Relation = Literal["one_to_one", "many_to_one", "one_to_many", "many_to_many"]
 Kind = Literal["text", "code", "quantity", "date", "position", "aliases"]
 
 FAST_MATCHERS = ("fast", "best")
+DEEP_MATCHERS = ("emtransformer", "ditto", "gnem", "dader", "unicorn")
+MATCHERS = (*FAST_MATCHERS, "zeroer", *DEEP_MATCHERS)
 RULES = ("agree", "near", "once_per", "identify")
 MOST_COLUMNS = 2_000  # of evidence, per table
 
@@ -46,11 +48,9 @@ class Options:
     )
     matcher: str = option(
         "fast",
-        "`fast`, `best`, `emtransformer`, `ditto`, `gnem`, `zeroer`, `dader`, `unicorn`, or a model from `er_train`.",
+        "`fast`, `best`, `emtransformer`, `ditto`, `gnem`, `zeroer`, `dader`, `unicorn`, or a saved model's name.",
     )
-    calibrate: bool = option(
-        True, "For any matcher but `fast` and `best`: fit its scores to the task. `false` is the paper's way."
-    )
+    calibrate: bool = option(True, "For the paper's matchers: fit its scores to the task. `false` is the paper's way.")
     semantic: bool = option(False, "Add SBERT neighbours and SBERT cosine to the fast matcher.")
     # None leaves a join setting to the matcher: the paper's default, or the fast matcher's own.
     k: int | None = option(None, "Neighbours per query row. The paper's join takes 5.", 1, 10_000)
@@ -77,6 +77,10 @@ class Options:
     adaptation: Literal["mmd", "invgan_kd"] = option("mmd", "How `dader` adapts to the tables at hand.")
     device: Literal["auto", "cpu", "cuda", "mps"] = option("auto", "Where a deep matcher or SBERT runs.")
     cluster: str | None = option(None, "A Ray cluster for the search and the scoring: `'auto'` or its address.")
+
+    def given(self) -> dict[str, Any]:
+        """Those that differ from their defaults."""
+        return {name: value for name, value in vars(self).items() if value != getattr(Options, name)}
 
     def rule_columns(self) -> list[tuple[str, str]]:
         """Each rule's option and column."""

@@ -35,15 +35,3 @@ WITH $job
 SELECT r.name, r.epoch, r.loss, r.validation_loss
 FROM __er_result r
 ORDER BY r.position ASC;
-
-CREATE OR REPLACE TEMP MACRO er_models($parameters) AS TABLE
-WITH $job
-SELECT r.name, r.matcher, r.train_on, r.base_model, r.max_length, r.pairs, r.epochs, r.loss AS validation_loss
-FROM __er_result r
-ORDER BY r.position ASC;
-
-CREATE OR REPLACE TEMP MACRO er_model_drop($parameters) AS TABLE
-WITH $job
-SELECT r.name, r.dropped
-FROM __er_result r
-ORDER BY r.position ASC;

@@ -17,7 +17,7 @@ LAYERS = [
     "filtering",
     "clustering",
     "execution hashing pairs",
-    "arrays sorting store",
+    "arrays packing sorting store",
     "spilling",
     "file_allocator",
     "compiled",

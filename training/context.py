@@ -10,6 +10,7 @@ from erduck.arrays import sigmoid
 from erduck.matching.fast import features
 from erduck.matching.fast.context import HOPELESS, Judged
 from erduck.matching.fast.model import (
+    LOOK_UP,
     InContext,
     Model,
     Pass,
@@ -115,7 +116,9 @@ def _looked_up(example: Example, sampled: InContext | None, judged: Judged, is_m
     else:
         context = sampled.context.swapped() if is_swapped else sampled.context
     judged = judged._replace(a=judged.b, b=judged.a) if is_swapped else judged
-    return _described(example, *InContext(context, None, True).for_queries(judged, judged), judged.logit, is_match, rng)
+    return _described(
+        example, *InContext(context, None, LOOK_UP).for_queries(judged, judged), judged.logit, is_match, rng
+    )
 
 
 def _described(
@@ -124,7 +127,7 @@ def _described(
     hopeful = np.flatnonzero(judged.logit > HOPELESS)
     if not len(hopeful):
         return []
-    most = (_KEPT if example.is_real else _KEPT_OF_INVENTED) // (1 + in_context.is_look_up)
+    most = (_KEPT if example.is_real else _KEPT_OF_INVENTED) // (1 + (in_context.unseen == LOOK_UP))
     chosen, weights, loss = draw(drawn_by[hopeful], is_match[hopeful], len(example.space.indexed), most, rng)
     chosen = hopeful[chosen]
     ends, own = in_context.describe(judged.take(chosen))

@@ -10,7 +10,7 @@ from erduck.bridge.declarations import Function
 from erduck.bridge.inputs import Column, ListingInput, RecordsInput, checked_columns
 from erduck.bridge.parameters import ENGINE_OPTIONS, Listing, Option, Records, Sources, shown
 from erduck.errors import ErduckError
-from erduck.options import MOST_COLUMNS, Options
+from erduck.options import MATCHERS, MOST_COLUMNS, Options
 from erduck.pairs import Pairs, pair_keys
 from erduck.tables import Ints, Table
 
@@ -26,6 +26,8 @@ class Call:
         }
         shared = [name for name, option in ENGINE_OPTIONS.items() if function.parameters.get(name) is option]
         self.options = Options(**{name: self[name] for name in shared})
+        if self.options.matcher not in MATCHERS:
+            self._take_saved_options()
         self.inputs: dict[str, RecordsInput | ListingInput] = {}
         for table, schema in zip(function.tables, schemas, strict=True):
             self._expect(table, schema)
@@ -87,6 +89,14 @@ class Call:
         ids = previous.texts["id"]
         rows = _rows_or_null(records.find(ids, once=True))
         return pa.table({"row": rows, "id": ids, "entity_id": previous.cast("entity_id", pa.int64())})
+
+    def _take_saved_options(self) -> None:
+        """They decide which columns are evidence."""
+        from erduck.pipeline.saved import SavedModel
+
+        if model := SavedModel.named(self.options.matcher):
+            self.options = model.options(self.options)
+            self._values["columns"] = self.options.columns
 
     def _expect(self, table: Records | Listing | Sources, schema: Any) -> None:
         name = self[table.name]

@@ -136,7 +136,8 @@ def _selection(function: Function) -> str:
     exact, align, *rules = (
         f'"{name}"' if name in function.parameters else "NULL" for name in ("exact", "align", *RULES)
     )
-    others = f"coalesce({', '.join(f'to_json({name})' for name in (align, *rules))})"
+    model = "nullif(matcher::VARCHAR, 'fast')" if "matcher" in function.parameters else "NULL"  # it may have rules
+    others = f"coalesce({', '.join(f'to_json({name})' for name in (align, *rules, model))})"
     return ", ".join(f'__er_names("{names}", {exact}, {others})' for names in ("columns", "exclude"))
 
 

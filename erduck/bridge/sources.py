@@ -12,6 +12,7 @@ from erduck.bridge.declarations import LABELS
 from erduck.bridge.ids import positions
 from erduck.bridge.parameters import Option, Sources, shown
 from erduck.errors import ErduckError
+from erduck.pairs import Labels
 
 TABLES = Sources("tables", "A list of table names.")
 NAMES = Option("names", list[str], None, "The source name of each table, in order. By default, the table's name.")
@@ -61,3 +62,12 @@ class SourceRows:
 
     def ids(self) -> pa.Array:
         return pa.concat_arrays([as_text(source.ids) for source in self.sources])
+
+
+def read_answers(call: Call, name: str) -> Labels | None:
+    """The labels of a function that takes two tables, one, or a list."""
+    from erduck.pipeline import read_labels
+
+    is_list = "tables" in call.function.parameters
+    given = SourceRows(call).labels(name) if is_list else call.labels(name=name)
+    return None if given is None else read_labels(given, within=is_list or call["b"] is None)

@@ -1,6 +1,5 @@
 """Making an index, adding rows to it and removing them. Each is one atomic change."""
 
-from dataclasses import asdict
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,8 @@ from numpy.typing import NDArray
 
 from erduck.arrays import as_text, to_arrow, to_flags
 from erduck.errors import ErduckError
-from erduck.hashing import hash_texts
+from erduck.hashing import digest_of_rows, hash_texts
+from erduck.indexes.adoption import adopt
 from erduck.indexes.entities import updated_states
 from erduck.indexes.files import STORE, Facts, Writer, find_facts, writing
 from erduck.indexes.fitting import fitted, forget_opened, open_index, put_segment, put_states
@@ -20,6 +20,7 @@ from erduck.indexes.segments import NO_ENTITY, REPLACED, Derived
 from erduck.indexes.stored import ID, StoredIndex, as_rows, as_table, live_rows
 from erduck.indexes.teaching import Teaching, without_rows
 from erduck.options import Options
+from erduck.pipeline.saved import SavedModel
 from erduck.profiles.columns import read_again
 from erduck.store import digest
 from erduck.tables import Table
@@ -42,8 +43,9 @@ def create(name: str, source: Source, options: Options, teaching: Teaching, enti
     if teaching.labels is not None and queries is None and not entities:
         raise ErduckError("labels := needs queries :=, whose rows its a_id names, or entities := true.")
     rows, (sample, labels) = as_rows(table), teaching.as_stored()
-    given = {name: value for name, value in asdict(options).items() if value != getattr(Options, name)}
-    content = digest([given, entities, *map(_digest_of, (rows, sample, labels))])
+    model = _saved_model(options, teaching)
+    given, parts = options.given(), [None if own is None else digest_of_rows(own) for own in (rows, sample, labels)]
+    content = digest([given, entities, *parts, *([model.facts.source] if model else [])])
     others = [column for column in source.columns if column not in table.types]
     facts = Facts(given, source.id_column, source.id_type, table.types, others, entities, content)
     with writing(name) as writer:
@@ -58,9 +60,19 @@ def create(name: str, source: Source, options: Options, teaching: Teaching, enti
             facts = facts._replace(queries=writer.put_rows("queries", sample), query_types=queries.types)
         if labels is not None:
             facts = facts._replace(labels=writer.put_rows("labels", labels))
-        writer.commit(facts := fitted(writer, facts, rows))
+        writer.commit(facts := fitted(writer, facts, rows, None, model and adopt(model, table, entities)))
     forget_opened()
     return facts
+
+
+def _saved_model(options: Options, teaching: Teaching) -> SavedModel | None:
+    if options.matcher == Options.matcher:
+        return None
+    if not (model := SavedModel.named(options.matcher)):
+        raise ErduckError(f"An index needs a model from er_fit as its matcher :=, and {options.matcher!r} is none.")
+    if teaching.queries is not None or teaching.labels is not None:
+        raise ErduckError("With matcher :=, an index learns nothing. Pass the queries and the labels to er_fit.")
+    return model
 
 
 def add(name: str, source: Source) -> Changed:
@@ -76,7 +88,7 @@ def remove(name: str, ids: pa.Array) -> Changed:
 
 def _add(writer: Writer, index: StoredIndex, source: Source) -> Changed:
     rows = _conformed(index, source)
-    call, old = digest(["add", _digest_of(rows)]), index.find(rows[ID])
+    call, old = digest(["add", digest_of_rows(rows)]), index.find(rows[ID])
     differs = old < 0
     differs[old >= 0] = ~_equal(rows.filter(to_arrow(old >= 0)), index.rows(old[old >= 0]))
     if not differs.any():
@@ -91,7 +103,8 @@ def _add(writer: Writer, index: StoredIndex, source: Source) -> Changed:
     is_misread = schema.in_notations(notations).plain_readings() != schema.plain_readings()
     if is_misread or facts.rows >= 2 * facts.fitted_rows or facts.fitted_rows < _QUICK_FIT:
         kept, kept_states = live_rows(index.name, facts, facts.segments)
-        facts = fitted(writer, facts, pa.concat_tables([kept, rows]), np.append(kept_states, inherited))
+        all_rows, all_states = pa.concat_tables([kept, rows]), np.append(kept_states, inherited)
+        facts = fitted(writer, facts, all_rows, all_states, index.model.adopted)
     else:
         derived = Derived.of(index.model, as_table(index.name, rows, facts.types))
         facts = facts._replace(segments=(*facts.segments, put_segment(writer, rows, inherited, derived)))
@@ -115,7 +128,7 @@ def _remove(writer: Writer, index: StoredIndex, ids: pa.Array) -> Changed:
     facts = _with_states(writer, index, states)._replace(rows=index.facts.rows - len(gone))
     facts = without_rows(writer, index, facts, index.table(versions))
     if facts.rows < max(facts.fitted_rows // 2, _QUICK_FIT):
-        facts = fitted(writer, facts, *live_rows(index.name, facts, facts.segments))
+        facts = fitted(writer, facts, *live_rows(index.name, facts, facts.segments), index.model.adopted)
     else:
         for at in np.unique(np.searchsorted(index.row_starts, versions, "right") - 1):
             facts = _merged(writer, index, facts, slice(at, at + 1))
@@ -225,9 +238,3 @@ def _equal(rows: pa.Table, others: pa.Table) -> NDArray[np.bool_]:
     for x, y in zip(rows.columns, others.columns, strict=True):
         equal &= to_flags(pc.equal(x, y)) | to_flags(pc.and_(x.is_null(), y.is_null()))
     return equal
-
-
-def _digest_of(rows: pa.Table | None) -> list[str] | None:
-    if rows is None:
-        return None
-    return [*rows.column_names, *(digest(hash_texts(as_text(column)).tobytes()) for column in rows.columns)]

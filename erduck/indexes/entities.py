@@ -10,6 +10,7 @@ from erduck.indexes.search import Batch
 from erduck.indexes.segments import NO_ENTITY
 from erduck.indexes.stored import StoredIndex, stored_labels
 from erduck.matching.fast.matcher import FastMatcher
+from erduck.matching.fast.model import Learned
 from erduck.pipeline import Previous, find_entities, read_labels
 from erduck.pipeline.identity import carry_ids
 from erduck.tables import Ints
@@ -29,12 +30,12 @@ def updated_states(index: StoredIndex, new_rows: Ints, vacated: NDArray[np.int64
         # A row that a rule has kept from those with its key may be free to join them now.
         rows, related = np.union1d(rows, further), sharing_a_key(index, further)
     table = index.table(rows)
-    options = replace(index.options, budget=model.views[0].scheme.budget, align=None)
+    options = replace(index.options, budget=model.views[0].scheme.budget, align=None, matcher="fast")
     task = ruled_task(index, options, (model.schema, table))
     known = None if index.facts.queries else stored_labels(index.name, index.facts, table, table)
     old = np.flatnonzero(states[rows] > NO_ENTITY).astype(np.int32)
     previous = Previous(old, states[rows[old]])
-    matcher = FastMatcher(task, options, fitted=(model.stats, model.entities))
+    matcher = FastMatcher(task, options, learned=Learned(model.stats, model.entities))
     labels = None if known is None else read_labels(known, within=True)
     entities = find_entities(task, matcher, options, labels, previous)
     states[rows] = carry_ids(entities, previous, table, salt=index.facts.revision).entity_id

@@ -1,14 +1,12 @@
 """An index's folder. A change writes new files and then replaces the manifest, so a reader sees it whole or not at all.
 
 The rows, their states, the sample of queries, the labels and the receipts last. All else derives from them, and is made
-again if it is damaged, or by an erduck whose code, weights or tables of letters and names differ.
+again if it is damaged, or by an erduck whose features, weights or tables of letters and names differ.
 """
 
 import functools
-import os
 import secrets
 import unicodedata
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -21,13 +19,13 @@ from numpy.typing import NDArray
 
 from erduck.errors import ErduckError
 from erduck.indexes.checksums import checksum
-from erduck.store import Store
+from erduck.indexes.segments import PACKER
+from erduck.matching.fast.network import weights_path
+from erduck.pipeline.model_files import features_version
+from erduck.store import Store, digest
 
 STORE = Store("indexes", "index", "er_index_drop", is_private=True)
 FORMAT_VERSION = 2
-
-_PACKAGE = Path(__file__).parent.parent
-_DERIVING = ("profiles/*", "filtering/*", "matching/fast/*", "indexes/*", "hashing.py", "compiled.py")
 
 
 class Facts(NamedTuple):
@@ -78,16 +76,14 @@ def read_facts(name: str) -> Facts:
 
 
 def derivation() -> str:
-    """Changes with any code or weights that the derived files depend on."""
-    return _digest_of_code(os.environ.get("ERDUCK_WEIGHTS"))
+    """Changes with the features, the weights and the tables of letters and names that the derived files depend on."""
+    return _derivation(weights_path())
 
 
 @functools.cache
-def _digest_of_code(weights: str | None) -> str:
-    paths = sorted(path for pattern in _DERIVING for path in _PACKAGE.glob(pattern) if path.is_file())
-    paths += [Path(weights)] if weights and Path(weights).is_file() else []
+def _derivation(weights: Path) -> str:
     tables = [version("anyascii"), version("nicknames"), unicodedata.unidata_version]
-    return f"{zlib.crc32(b''.join([*(path.read_bytes() for path in paths), str(tables).encode()])):08x}"
+    return digest([features_version(), PACKER.layout(), checksum(weights) if weights.is_file() else None, tables])
 
 
 def checked(name: str, facts: Facts, file: str) -> Path:

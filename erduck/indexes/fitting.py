@@ -7,22 +7,24 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from erduck.arrays import to_arrow
+from erduck.errors import ErduckError
+from erduck.indexes.adoption import adopt_again
 from erduck.indexes.files import STORE, Facts, Writer, derivation, read_facts, read_rows, writing
 from erduck.indexes.layouts import layout_from_sample, layout_key
-from erduck.indexes.ruling import fillers_of
-from erduck.indexes.segments import NO_ENTITY, Derived, IndexModel
-from erduck.indexes.stored import PACKER, StoredIndex, as_table, live_rows, stored_labels
+from erduck.indexes.segments import NO_ENTITY, PACKER, Adopted, Derived, IndexModel
+from erduck.indexes.stored import StoredIndex, as_table, live_rows, stored_labels
 from erduck.matching.fast.candidates import stored_views
 from erduck.matching.fast.matcher import FastMatcher
 from erduck.matching.fast.pooling import profile_fields
 from erduck.matching.fast.workspace import worth_of
 from erduck.options import Options
-from erduck.pipeline import find_entities, read_labels
+from erduck.pipeline import dedupe, find_entities, read_labels
 from erduck.pipeline.jobs import prepared, taught
 from erduck.pipeline.labels import record_labels
 from erduck.pipeline.learning import level_correction
 from erduck.profiles.records import encode
-from erduck.profiles.schema import Schema, read_task
+from erduck.profiles.rules import fillers_of, under_rules
+from erduck.profiles.schema import Schema, read_task, rule_readings
 from erduck.runtime import notify, stage
 from erduck.store import Damaged
 from erduck.tables import Table
@@ -70,24 +72,41 @@ def _rebuild(writer: Writer, facts: Facts, cause: str) -> None:
         for file in filter(None, (facts.queries, facts.labels)):
             read_rows(writer.name, facts, file)
         notify(f"fitting the index {writer.name!r} again from its rows, {cause}")
-        writer.commit(fitted(writer, facts, rows, states))
+        adopted = None
+        if "matcher" in facts.options:
+            try:
+                adopted = adopt_again(facts, as_table(writer.name, rows, facts.types))
+            except ErduckError as error:  # its rows must stay in reach
+                notify(f"the index learns from its own rows from now on, as its model cannot serve: {error}")
+                facts = facts._replace(options={key: own for key, own in facts.options.items() if key != "matcher"})
+        writer.commit(fitted(writer, facts, rows, states, adopted))
 
 
-def fitted(writer: Writer, facts: Facts, rows: pa.Table, states: NDArray[np.int64] | None = None) -> Facts:
+def fitted(
+    writer: Writer, facts: Facts, rows: pa.Table, states: NDArray[np.int64] | None, adopted: Adopted | None
+) -> Facts:
     """Write the rows as one segment with a new model. With no `states`, find their entities if the index has any."""
     table = replace(as_table(writer.name, rows, facts.types), notations=facts.notations)
-    options = Options(**facts.options)
-    task, frozen = prepared(table, None, options), None
-    if facts.has_entities:
-        known = None if facts.queries else stored_labels(writer.name, facts, table, table)
-        labels = None if known is None else read_labels(known, within=True)
-        matcher = FastMatcher(task, options)
-        whole = taught(task, matcher, [table], options, labels)
-        task = matcher.task
-        frozen = matcher.frozen()._replace(correction=level_correction(matcher.score, record_labels(task, labels)))
-        states = find_entities(task, whole, options, labels).entity_id if states is None else states
-        del matcher, whole
-    schema = Schema.of(table, task, options)
+    options, frozen = Options(**facts.options), None
+    if adopted:
+        schema = adopted.schemas[0].in_notations(facts.notations)
+        task = read_task((schema, table), by_hash=False)
+        task = under_rules([table], task, options, rule_readings(schema), adopted.fillers)
+        frozen = adopted.frozen if facts.has_entities else None
+        if frozen and states is None:
+            states = dedupe(table, options).entity_id
+    else:
+        task = prepared(table, None, options)
+        if facts.has_entities:
+            known = None if facts.queries else stored_labels(writer.name, facts, table, table)
+            labels = None if known is None else read_labels(known, within=True)
+            matcher = FastMatcher(task, options)
+            whole = taught(task, matcher, [table], options, labels)
+            task = matcher.task
+            frozen = matcher.frozen()._replace(correction=level_correction(matcher.score, record_labels(task, labels)))
+            states = find_entities(task, whole, options, labels).entity_id if states is None else states
+            del matcher, whole
+        schema = Schema.of(task)
     facts = facts._replace(fillers=fillers_of(task), notations=schema.shown_notations(table) | facts.notations)
     del task
     stage("counting terms")
@@ -96,8 +115,8 @@ def fitted(writer: Writer, facts: Facts, rows: pa.Table, states: NDArray[np.int6
     worth = worth_of(profile_fields(task, records, stats, np.zeros(len(task.fields), np.bool_)))
     del records
     identifying = [at for at, (rule, _) in enumerate(options.rule_columns()) if rule == "identify"]
-    views = stored_views(task.a_count, worth, options)
-    model = IndexModel(schema, stats.with_a_query(), views, frozen, identifying)
+    views, stats = stored_views(task.a_count, worth, options), stats.with_a_query()
+    model = IndexModel(schema, stats.at_least(adopted.stats) if adopted else stats, views, frozen, identifying, adopted)
     states = np.full(len(rows), NO_ENTITY) if states is None else states
     facts = facts._replace(
         rows=len(rows),

@@ -11,7 +11,6 @@ from erduck.indexes.segments import Layout
 from erduck.indexes.stored import StoredIndex
 from erduck.matching.fast.model import (
     Frozen,
-    InContext,
     Model,
     fit_context,
     fit_fields,
@@ -57,11 +56,11 @@ def layout_from_sample(index: StoredIndex, queries: Table, stored: Table, labels
         schema = schema._replace(readings=kept)
     model = Model.of(fields, space.sample)
     judged = judge_candidates(model, fields, space)
-    frozen = Frozen(model, fit_context(space, judged).pooled())
+    frozen = Frozen(model, fit_context(space, judged).pooled(), weights.context)
 
     def score(pairs: Pairs) -> Floats:
         asked = judge(model, space.comparer, Pairs(pairs.a, pairs.b + np.int32(task.b_start)))
-        return InContext.of(weights.context, frozen.context, is_look_up=True).query_scores(asked, judged)
+        return frozen.in_look_ups().query_scores(asked, judged)
 
     return Layout(schema, frozen._replace(correction=level_correction(score, record_labels(task, labels))), 0)
 
@@ -79,7 +78,7 @@ def layout_on_first_use(index: StoredIndex, queries: Table, pins: dict[str, str]
     model = Model.of(next_pass(default_weights().pair, space.profile, space.sample, None), space.sample)
     # Those stand-ins match only themselves, which says nothing of how tidy the queries are.
     model = model._replace(penalties=token_penalties(model.parameters.statistics, space.sample.fields[:0]))
-    frozen = Frozen(model, unseen_queries(index.facts.fitted_rows, len(own.names)))
+    frozen = Frozen(model, unseen_queries(index.facts.fitted_rows, len(own.names)), default_weights().context)
     return Layout(schema, frozen, len(queries) * guessed), is_settled
 
 

@@ -7,16 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from erduck.arrays import run_starts, spread
+from erduck.indexes.adoption import adopted_layout
 from erduck.indexes.files import read_facts, writing
 from erduck.indexes.fitting import open_index
 from erduck.indexes.layouts import layout_key, layout_on_first_use
 from erduck.indexes.ruling import identified, ruled_task
 from erduck.indexes.search import Batch
-from erduck.indexes.segments import Layout
-from erduck.indexes.stored import PACKER
+from erduck.indexes.segments import PACKER, Layout
 from erduck.matching.fast.context import Judged
-from erduck.matching.fast.model import InContext, explanation, field_effects
-from erduck.matching.fast.network import default_weights
+from erduck.matching.fast.model import explanation, field_effects
 from erduck.matching.protocol import Explanation
 from erduck.options import Options
 from erduck.pairs import Pairs, Scored, best_of_each, concatenate
@@ -40,7 +39,9 @@ class LookUp:
     def __init__(self, name: str, queries: Table, pins: dict[str, str] | None = None) -> None:
         self.index, key = open_index(name), layout_key(queries, pins)
         layout, is_new = self.index.layout(key), False
-        if layout is None or 0 < layout.rows < min(_TELLING_ROWS, len(queries) / 2):
+        if adopted := self.index.model.adopted:
+            layout = adopted_layout(self.index, adopted, queries, pins)
+        elif layout is None or 0 < layout.rows < min(_TELLING_ROWS, len(queries) / 2):
             names = {name.lower() for name in queries.columns.column_names}
             usual = {left: right for left, right in (self.index.options.align or {}).items() if left.lower() in names}
             layout, is_new = layout_on_first_use(self.index, queries, pins or usual)
@@ -49,9 +50,7 @@ class LookUp:
             schema = schema.in_notations(schema.shown_notations(queries))
         self.batch = Batch(self.index, schema, queries)
         self._nearest = self.batch.judged(self._frozen.model, self.batch.neighbours())
-        self._in_context = InContext.of(default_weights().context, self._frozen.context, is_look_up=True)._replace(
-            correction=self._frozen.correction
-        )
+        self._in_context = self._frozen.in_look_ups()
         if is_new and len(queries):
             self._keep(key, layout)
 

@@ -12,8 +12,8 @@ from erduck.pairs import Pairs
 from erduck.profiles import Task
 from erduck.profiles.columns import column_names
 from erduck.profiles.fillers import LEAST_ROWS, without_evidence
-from erduck.profiles.rules import under_rules
-from erduck.profiles.schema import Schema, read_task
+from erduck.profiles.rules import fillers_of, under_rules
+from erduck.profiles.schema import Schema, read_task, rule_readings
 from erduck.tables import Ints, Table
 
 Fillers = list[list[int]]  # by rule, the hashes of the values that identify nobody
@@ -21,13 +21,9 @@ _SAMPLED_ROWS = 2_000
 
 
 def ruled_task(index: StoredIndex, options: Options, *sides: tuple[Schema, Table], learns: bool = False) -> Task:
-    readings = [*zip(*(schema.rules for schema, _ in sides), strict=True)]
-    task, fillers = read_task(*sides, by_hash=False), None if learns else index.facts.fillers
-    return under_rules([table for _, table in sides], task, options, readings, fillers)
-
-
-def fillers_of(task: Task) -> Fillers:
-    return [[*rule.fillers] for rule in task.rules if rule.option != "columns"]
+    task, readings = read_task(*sides, by_hash=False), rule_readings(*(schema for schema, _ in sides))
+    known = () if learns else index.facts.fillers
+    return under_rules([table for _, table in sides], task, options, readings, known, finds_fillers=learns)
 
 
 def without_fillers(index: StoredIndex, schema: Schema, table: Table, task: Task) -> Task:

@@ -8,20 +8,33 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from erduck.arrays import spread, to_flags
-from erduck.filtering.index import Index
+from erduck.filtering.index import Index, Search
 from erduck.hashing import hash_texts
 from erduck.matching.fast.candidates import View
+from erduck.matching.fast.context import EDGE
 from erduck.matching.fast.model import Frozen
+from erduck.matching.fast.tokens import Scheme
+from erduck.packing import Packer
 from erduck.pairs import Pairs
 from erduck.pipeline.copies import Members
+from erduck.pipeline.model_files import DESCRIBING, LEARNED
 from erduck.profiles import Task
-from erduck.profiles.records import Records, encode
+from erduck.profiles.records import VALUE, WORD, Records, encode
 from erduck.profiles.schema import Schema, read_task
 from erduck.profiles.statistics import TermStats
 from erduck.runtime import stage
 from erduck.tables import Ints, Table
 
 REPLACED, NO_ENTITY = -1, 0  # a row's state is one of these, or its entity's id
+
+
+class Adopted(NamedTuple):
+    """What an index keeps of a saved model. That is none of its rows, so a removed row is gone from the index."""
+
+    schemas: Sequence[Schema]  # of the stored rows, and of the model's other table if it had two
+    stats: TermStats
+    frozen: Frozen  # with the stored rows as its second table
+    fillers: Sequence[Sequence[int]]
 
 
 class IndexModel(NamedTuple):
@@ -32,6 +45,7 @@ class IndexModel(NamedTuple):
     views: Sequence[View]
     entities: Frozen | None  # the matcher that deduplicated them
     identifying: Sequence[int]  # of the schema's rules
+    adopted: Adopted | None
 
 
 class Layout(NamedTuple):
@@ -90,3 +104,9 @@ class Segment(NamedTuple):
     rows: pa.Table  # the id, and then the columns as they were given
     states: NDArray[np.int64]
     derived: Derived
+
+
+PACKER = Packer(
+    [*DESCRIBING, *LEARNED, IndexModel, Adopted, Layout, View, Scheme, Search, Derived, Records, Index, Members, Keys],
+    [VALUE, WORD, EDGE],
+)

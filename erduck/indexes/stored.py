@@ -9,35 +9,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from erduck.arrays import as_text, contiguous, evenly, offsets_of, take, text_array, to_arrow, to_flags, to_numpy
-from erduck.filtering.index import Index, Search
 from erduck.indexes.files import STORE, Facts, checked, read_rows, read_states
-from erduck.indexes.packing import Packer
-from erduck.indexes.segments import REPLACED, Derived, IndexModel, Keys, Layout, Segment
-from erduck.matching.fast.candidates import View
-from erduck.matching.fast.context import EDGE, Context
-from erduck.matching.fast.missing_words import WordHabits
-from erduck.matching.fast.model import Frozen, Model
-from erduck.matching.fast.network import Fitted
-from erduck.matching.fast.patterns import Patterns
-from erduck.matching.fast.pooling import TaskParameters
-from erduck.matching.fast.tokens import Scheme
+from erduck.indexes.segments import PACKER, REPLACED, IndexModel, Layout, Segment
 from erduck.options import Options
 from erduck.pairs import Pairs
-from erduck.pipeline.copies import Members
-from erduck.profiles.columns import Reading
-from erduck.profiles.records import VALUE, WORD, Records
-from erduck.profiles.schema import Schema
-from erduck.profiles.statistics import TermStats
 from erduck.tables import Ints, Table
 
-PACKER = Packer(
-    [
-        *(IndexModel, Layout, Schema, Reading, TermStats, View, Scheme, Search),
-        *(Frozen, Model, TaskParameters, Fitted, Context, WordHabits, Patterns),
-        *(Derived, Records, Index, Members, Keys),
-    ],
-    [VALUE, WORD, EDGE],
-)
 ID = "__er_id"
 
 

@@ -15,6 +15,7 @@ from erduck.pairs import Labels, Pairs, pair_keys, pairs_of
 from erduck.pipeline import fit
 from erduck.pipeline.labels import labelled_as
 from erduck.pipeline.rules import row_pairs, settling_rule
+from erduck.pipeline.saved import SavedModel
 from erduck.pipeline.scores import comparable_records, score_rows
 from erduck.profiles import Task
 from erduck.profiles.task import Rule
@@ -51,7 +52,7 @@ class ColumnUse(NamedTuple):
 
 
 def explain(a: Table, b: Table | None, pairs: Pairs, options: Options, labels: Labels | None = None) -> Terms:
-    if options.matcher not in FAST_MATCHERS:
+    if options.matcher not in FAST_MATCHERS and not SavedModel.named(options.matcher):
         raise ErduckError(
             f"Only the fast matcher's scores can be split by column; '{options.matcher}' judges a pair as a whole. "
             "Leave matcher := out."

@@ -7,6 +7,8 @@ from erduck.pairs import Pairs, Scored
 from erduck.profiles import Task
 from erduck.tables import Floats
 
+CERTAIN = 9.0  # log-odds beyond which no label moves a score
+
 
 class Explanation(NamedTuple):
     """For each pair, the effects, the baseline and the competitors' part add up to the score's logit."""

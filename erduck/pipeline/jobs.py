@@ -12,15 +12,16 @@ from erduck.pipeline.doubt import warn_if_doubtful
 from erduck.pipeline.entities import entity_method, find_entities
 from erduck.pipeline.fits import Fit, keep_fit, kept_fit
 from erduck.pipeline.identity import Previous, carry_ids
+from erduck.pipeline.inputs import Inputs
 from erduck.pipeline.labels import record_labels
 from erduck.pipeline.learning import TaughtMatcher
 from erduck.pipeline.links import find_links, link_method
 from erduck.pipeline.rules import check_labels
+from erduck.pipeline.saved import SavedModel
 from erduck.pipeline.scores import score_rows
 from erduck.profiles import Task, prepare
 from erduck.profiles.preparation import cleaned_texts, exact_groups
 from erduck.profiles.rules import with_rules
-from erduck.profiles.stacking import stack_with_options
 from erduck.runtime import current, notify, stage
 from erduck.tables import Floats, Ints, Table
 
@@ -30,13 +31,18 @@ _NAMED_COLUMNS = 10
 def fit(
     a: Table, b: Table | None, options: Options, labels: Labels | None = None, may_reuse: bool = False
 ) -> tuple[Task, Matcher]:
-    """Profile the rows, and fit a matcher to them: the paper's steps 1 to 6.
+    """Profile the rows, and fit a matcher to them: the paper's steps 1 to 6. It takes `Inputs`.
 
     With `may_reuse`, the connection's last fit serves if it was of the same rows and options.
     """
     tables, weights = [a] if b is None else [a, b], default_weights() if options.matcher in FAST_MATCHERS else None
     if options.cluster is not None:
         use_cluster(options.cluster, sum(table.columns.nbytes for table in tables))
+    if model := SavedModel.named(options.matcher):
+        matcher = model.matcher(tables, options)
+        if matcher.task.rules and labels is not None:
+            check_labels(matcher.task, labels, tables)
+        return matcher.task, matcher
     found = kept_fit(tables, options, weights) if may_reuse else None
     if found is None:
         current().kept.clear()
@@ -79,7 +85,8 @@ def _report_reading(given: Task, used: Task) -> None:
 
 def link(a: Table, b: Table, options: Options, labels: Labels | None = None) -> Scored:
     link_method(options)  # refuse a wrong method before the work
-    task, matcher = fit(a, b, options, labels)
+    _, _, options, labels = inputs = Inputs.of(a, b, options, labels)
+    task, matcher = fit(*inputs)
     links = find_links(task, matcher, options, labels)
     if labels is None:
         warn_if_doubtful(task, matcher, options.threshold, len(links.a))
@@ -87,8 +94,13 @@ def link(a: Table, b: Table, options: Options, labels: Labels | None = None) -> 
 
 
 def dedupe(table: Table, options: Options, labels: Labels | None = None, previous: Previous | None = None) -> Entities:
+    return _entities(Inputs.of(table, None, options, labels), previous)
+
+
+def _entities(inputs: Inputs, previous: Previous | None) -> Entities:
+    table, _, options, labels = inputs
     entity_method(options)  # refuse a wrong method before the work
-    task, matcher = fit(table, None, options, labels)
+    task, matcher = fit(*inputs)
     entities = find_entities(task, matcher, options, labels, previous)
     if labels is None:
         warn_if_doubtful(task, matcher, options.threshold, len(table) - int(entities.entity_id.max(initial=0)))
@@ -99,17 +111,17 @@ def resolve(
     tables: list[Table], options: Options, labels: Labels | None = None, previous: Previous | None = None
 ) -> Entities:
     """Deduplicate several tables as one. Row numbers run through the tables in order."""
-    return dedupe(*stack_with_options(tables, options), labels, previous)
+    return _entities(Inputs.stacked(tables, options, labels), previous)
 
 
 def score(a: Table, b: Table | None, pairs: Pairs, options: Options, labels: Labels | None = None) -> Floats:
-    task, matcher = fit(a, b, options, labels)
-    return score_rows(task, matcher, pairs, labels)
+    inputs = Inputs.of(a, b, options, labels)
+    return score_rows(*fit(*inputs), pairs, inputs.labels)
 
 
 def join_rows(a: Table, b: Table | None, options: Options) -> tuple[Scored, Ints]:
     """The join over input rows, with every column in its table's order, as the paper has it."""
     tables = [a] if b is None else [a, b]
-    groups = exact_groups(tables, [], options)
+    groups = exact_groups(tables, [], options)[0]
     b_texts = None if b is None else cleaned_texts(b)
     return knn_join(cleaned_texts(a), b_texts, options, (groups[: len(a)], groups[len(a) :]))

@@ -2,18 +2,19 @@
 
 import copy
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from erduck.arrays import evenly, logit, sigmoid
 from erduck.matching.fast.neighbours import WIDENINGS, further_pairs
-from erduck.matching.protocol import Explains, Explanation, Matcher, Traits
+from erduck.matching.protocol import CERTAIN, Explains, Explanation, Matcher, Traits
 from erduck.matching.relation import infer_relation
 from erduck.options import Options, Relation
 from erduck.pairs import Labels, Pairs, Scored, concatenate
-from erduck.pipeline.sensitivity import CERTAIN, SHIFT, SLOPE, of_level, sensitivities_of
+from erduck.pipeline.sensitivity import SHIFT, SLOPE, Sensitivities, of_level, sensitivities_of
 from erduck.profiles import Task
 from erduck.runtime import checkpoint
 from erduck.tables import Flags, Floats
@@ -26,12 +27,28 @@ _MOST_LABELS = 5_000
 _MOST_STEPS, _LEAST_STEP = 200, 1e-3
 
 
+class Lesson(NamedTuple):
+    """What labels taught, with the networks that say what its parameters mean."""
+
+    parameters: Doubles
+    centre: Floats
+    networks: Sequence[tuple[str, Floats]]
+
+
 class TaughtMatcher:
     """A matcher with the parameters that labels teach. Labels are in record numbers; with none, no score changes."""
 
-    def __init__(self, task: Task, base: Matcher, options: Options, labels: Labels | None) -> None:
+    def __init__(
+        self, task: Task, base: Matcher, options: Options, labels: Labels | None, lesson: Lesson | None = None
+    ) -> None:
+        """A `lesson` from other rows takes the place of labels."""
         self.untaught, self.task, self.reach, self._options = base, task, base.reach, options
-        self._labels, self._sensitivities = _thinned(labels or Labels.none()), sensitivities_of(base)
+        self._labels, self._keeps_relation = _thinned(labels or Labels.none()), lesson is not None
+        if lesson:
+            self._sensitivities = Sensitivities(base, dict(lesson.networks), lesson.centre)
+            self._parameters = lesson.parameters
+        else:
+            self._sensitivities = sensitivities_of(base)
         self._found: Scored | None = None
         self._widenings = WIDENINGS * task.within
 
@@ -67,8 +84,11 @@ class TaughtMatcher:
         return _shifted(scored.score, self._correction(scored))
 
     def relation(self) -> Relation:
-        given = self._options.relation
-        return infer_relation(self.task, self.candidates()) if given == "auto" else given
+        is_open = self._options.relation == "auto" and not self._keeps_relation
+        return infer_relation(self.task, self.candidates()) if is_open else self.untaught.relation()
+
+    def lesson(self) -> Lesson:
+        return Lesson(self._parameters, self._sensitivities.centre, [*self._sensitivities.weights.items()])
 
     def for_review(self) -> "TaughtMatcher":
         """Trusting every label, so that its doubts show where the missing kind would be found; and quick."""

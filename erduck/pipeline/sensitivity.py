@@ -14,14 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.arrays import affine, by_weight, logit
-from erduck.matching.protocol import Matcher, Traits
+from erduck.matching.protocol import CERTAIN, Matcher, Traits
 from erduck.pairs import Scored
 from erduck.runtime import in_chunks, stage
 from erduck.tables import Floats
 
 WEIGHTS = Path(__file__).with_name("sensitivity.npz")
 SHIFT, SLOPE = 1.5, 0.35  # how far the log-odds may be off before any label is seen: overall, and per unit of log-odds
-CERTAIN = 9.0  # log-odds beyond which a score is left alone
 
 _SAMPLE, _CHUNK = 1_000, 2_048
 _kept: WeakKeyDictionary[Matcher, "Sensitivities"] = WeakKeyDictionary()
@@ -30,25 +29,25 @@ _kept: WeakKeyDictionary[Matcher, "Sensitivities"] = WeakKeyDictionary()
 class Sensitivities:
     """Of one matcher's pairs. Those of its open candidates are computed once, for all the rounds of a review."""
 
-    def __init__(self, matcher: Matcher, weights: dict[str, Floats]) -> None:
+    def __init__(self, matcher: Matcher, weights: dict[str, Floats], centre: Floats | None = None) -> None:
         stage("learning from labels")
-        self._weights, self._centre = weights, np.float32(0)
+        self.weights, self.centre = weights, np.zeros(1, np.float32) if centre is None else centre
         found = matcher.candidates()
         self.open = np.flatnonzero(abs(logit(found.score)) < CERTAIN)
         found = found.take(self.open)
         self.of_open = self.of(matcher, found)
-        if len(found.a):  # so that only the level moves all the doubtful pairs together
-            self._centre = self.of_open[by_weight(found.score * (1 - found.score), _SAMPLE)].mean(axis=0)
-            self._centre[:3] = 0
-            self.of_open -= self._centre
+        if centre is None and len(found.a):  # so that only the level moves all the doubtful pairs together
+            self.centre = self.of_open[by_weight(found.score * (1 - found.score), _SAMPLE)].mean(axis=0)
+            self.centre[:3] = 0
+            self.of_open -= self.centre
 
     def of(self, matcher: Matcher, scored: Scored) -> Floats:
         """Pair by parameter."""
 
         def part(start: int, stop: int) -> Floats:
             some, explainer = scored.take(slice(start, stop)), matcher.explainer
-            learned = _from_traits(self._weights, explainer.traits(some.pairs)) if explainer else []
-            return np.hstack([of_level(logit(some.score)), *learned], dtype=np.float32) - self._centre
+            learned = _from_traits(self.weights, explainer.traits(some.pairs)) if explainer else []
+            return np.hstack([of_level(logit(some.score)), *learned], dtype=np.float32) - self.centre
 
         return np.concatenate(in_chunks(part, len(scored.a), _CHUNK))
 

@@ -1,5 +1,6 @@
 """Turns input tables into a task: clean, drop what says nothing, align, and collapse equal rows."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from erduck.arrays import encode, offsets_of, renumber, text_array, to_arrow, to
 from erduck.errors import ErduckError
 from erduck.options import Options
 from erduck.profiles.alignment import Group, align, find_column, settle_readings
-from erduck.profiles.columns import Column, is_binary, joined, read_columns, read_exactly
+from erduck.profiles.columns import Column, Reading, is_binary, joined, read_columns, read_exactly
 from erduck.profiles.composites import with_composites
 from erduck.profiles.contacts import pool_contacts
 from erduck.profiles.keys import Keys, as_keys, keys_of, marked_apart, without_spaces
@@ -21,7 +22,7 @@ from erduck.runtime import in_chunks, parallel_map, stage
 from erduck.spilling import spilled
 from erduck.tables import Flags, Ints, Table
 
-_SIDES: tuple[Side, Side] = ("a", "b")
+SIDES: tuple[Side, Side] = ("a", "b")
 
 
 class Merged(NamedTuple):
@@ -35,10 +36,11 @@ def prepare(a: Table, b: Table | None, options: Options) -> Task:
     tables = [a] if b is None else [a, b]
     sizes = [len(table) for table in tables]
     groups, ignored = _field_groups(tables, options)
-    if options.columns:  # rows that are equal in them will be one entity, so they must be equal as keys
-        groups = [_as_keys(group, tables) for group in groups]
+    if options.columns:
+        groups = [told_apart_as_keys(group, tables) for group in groups]
     merged = sorted(parallel_map(lambda group: merge(group, sizes), groups), key=_by_content)
-    return task_of(merged, sizes, exact_groups(tables, groups, options), ignored)
+    row_groups, exact = exact_groups(tables, groups, options)
+    return replace(task_of(merged, sizes, row_groups, ignored), exact=exact)
 
 
 def task_of(merged: list[Merged], sizes: list[int], row_groups: Ints, ignored: list[Ignored]) -> Task:
@@ -77,7 +79,7 @@ def _field_groups(tables: list[Table], options: Options) -> tuple[list[Group], l
     pinned = {name.lower() for pair in (options.align or {}).items() for name in pair}
     named = named_columns(options)
     kept, ignored = [], []
-    for number, (side, table, columns) in enumerate(zip(_SIDES, tables, read, strict=False)):
+    for number, (side, table, columns) in enumerate(zip(SIDES, tables, read, strict=False)):
         ignored += [Ignored(side, name, "it is binary") for name, kind in table.types.items() if is_binary(kind)]
         others = read[1 - number] if len(read) == 2 else []
         reasons = [
@@ -104,12 +106,13 @@ def _field_groups(tables: list[Table], options: Options) -> tuple[list[Group], l
     if all(constant):
         return groups, ignored
     for group in (group for group, drop in zip(groups, constant, strict=True) if drop):
-        for side, columns in zip(_SIDES, group, strict=True):
+        for side, columns in zip(SIDES, group, strict=True):
             ignored += [Ignored(side, column.name, "it has one value throughout") for column in columns]
     return [group for group, drop in zip(groups, constant, strict=True) if not drop], ignored
 
 
-def _as_keys(group: Group, tables: list[Table]) -> Group:
+def told_apart_as_keys(group: Group, tables: list[Table]) -> Group:
+    """Rows that are equal in all of `columns :=` will be one entity, so they must be equal as keys."""
     if any(len(columns) != 1 for columns in group[: len(tables)]):
         return group
     columns, sizes = group.a + group.b, [*map(len, tables)]
@@ -160,7 +163,7 @@ def without_fields(task: Task, dropped: Flags, reason: str) -> Task:
     ignored = [
         Ignored(side, column, reason)
         for number in np.flatnonzero(dropped)
-        for side, columns in zip(_SIDES[: len(spans)], task.fields[number][1:3], strict=False)
+        for side, columns in zip(SIDES[: len(spans)], task.fields[number][1:3], strict=False)
         for column in columns
     ]
     return Task(
@@ -177,6 +180,7 @@ def without_fields(task: Task, dropped: Flags, reason: str) -> Task:
         task.a_groups[sides[0][1]],
         task.b_groups[sides[-1][1]],
         task.rules,
+        task.exact,
     )
 
 
@@ -189,14 +193,15 @@ def merge(group: Group, sizes: list[int]) -> Merged:
     precedence: tuple[Kind, ...] = ("aliases", "text", "position", "date", "quantity", "code")
     a_names, b_names = (tuple(name for column in columns for name in column.names) for columns in group)
     kind = next(kind for kind in precedence if kind in kinds)
-    field = Field(present[0].name, a_names, b_names if len(sizes) == 2 else a_names, kind, present[0].reading)
+    readings = tuple(side.reading if side else None for side in sides)
+    field = Field(present[0].name, a_names, b_names if len(sizes) == 2 else a_names, kind, readings)
     return Merged(field, codes, values)
 
 
 def common_codes(sides: list[Column | None], sizes: list[int]) -> tuple[Ints, pa.Array]:
     if len(sides) == 1 and sides[0]:
         return sides[0].codes, sides[0].values
-    common, values = encode(pa.concat_arrays([column.values for column in sides if column]))
+    common, values = encode(pa.concat_arrays([text_array([]), *(column.values for column in sides if column)]))
     codes = []
     for column, size in zip(sides, sizes, strict=True):
         codes.append(renumber(column.codes, common[: len(column.values)]) if column else np.full(size, -1, np.int32))
@@ -219,17 +224,18 @@ def unique_names(names: list[str], taken: set[str]) -> list[str]:
     return unique
 
 
-def exact_groups(tables: list[Table], groups: list[Group], options: Options) -> Ints:
-    """A number for each row of the tables, equal where all the `exact` columns agree."""
+def exact_groups(tables: list[Table], groups: list[Group], options: Options) -> tuple[Ints, list[list[Reading]]]:
+    """A number for each row of the tables, equal where all the `exact` columns agree; and how those were read."""
     sizes = [len(table) for table in tables]
-    codes = []
+    codes, exact = [], []
     for name in options.exact or []:
         columns = [read_exactly(*place) for place in zip(tables, _twins(name, tables, groups, options), strict=True)]
         if len(columns) == 2:
             columns = [side[0] for side in settle_readings(columns[:1], columns[1:])]
         readings = as_keys([column.reading for column in columns], tables)
         codes.append(key_codes(keys_of(common_codes([*map(without_spaces, columns)], sizes)[0], tables, readings)))
-    return distinct_rows(codes, sum(sizes)) if codes else np.zeros(sum(sizes), np.int32)
+        exact.append([reading for reading in readings if reading])
+    return distinct_rows(codes, sum(sizes)) if codes else np.zeros(sum(sizes), np.int32), exact
 
 
 def key_codes(keys: Keys) -> Ints:

@@ -100,8 +100,8 @@ def _runs(starts: NDArray, chosen: NDArray) -> tuple[Offsets, Offsets]:
     return offsets_of(lengths), starts[chosen][owner] + place
 
 
-def encode(task: Task, stats: TermStats | None = None) -> tuple[Records, TermStats]:
-    """The task's records, weighed by `stats` or else by their own counts."""
+def encode(task: Task, stats: TermStats | None = None, known: TermStats | None = None) -> tuple[Records, TermStats]:
+    """The task's records, weighed by `stats`, or else by their own counts and those that are `known`."""
     foreign, latin = transliterations(task.values, task.value_starts, always=stats is not None)
     texts = pa.concat_arrays([task.values, latin]) if len(latin) else task.values
     values = np.zeros(len(texts) + 1, VALUE)
@@ -122,6 +122,7 @@ def encode(task: Task, stats: TermStats | None = None) -> tuple[Records, TermSta
     words["first_letter"][-1] = len(split.letters)
     in_chunks(lambda start, stop: _lay_out(split, amounts, names, field_of, records, start, stop), len(texts), _CHUNK)
     stats = stats or _term_stats(task, records)
+    stats = stats.at_least(known) if known else stats
     _weigh_grams(stats, gram_rarity)
     in_chunks(lambda start, stop: _weigh(records, stats, field_of, start, stop), len(texts), _CHUNK)
     return records, stats

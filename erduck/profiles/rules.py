@@ -54,16 +54,23 @@ def under_rules(
     task: Task,
     options: Options,
     readings: Sequence[Sequence[Reading | None]],
-    fillers: Sequence[Sequence[int]] | None = None,
+    fillers: Sequence[Sequence[int]] = (),
+    finds_fillers: bool = True,
 ) -> Task:
-    """`readings` are by rule and table. With `fillers`, by rule, no row's value depends on the other rows."""
+    """`readings` are by rule and table, and the known `fillers` by rule.
+
+    Unless it finds further ones, no row's value depends on the other rows.
+    """
     rules = [_rule(*named, tables, own, options) for named, own in zip(options.rule_columns(), readings, strict=True)]
     for at, rule in enumerate(rules):
         if rule.joins:
             names, had_value = {name for reading in readings[at] for name in column_names(reading)}, rule.codes >= 0
-            rule = _without_fillers(rule, _fillers(task, rule, names) if fillers is None else fillers[at])
+            found = _fillers(task, rule, names) if finds_fillers else []
+            rule = _without_fillers(rule, sorted({*found, *(fillers[at] if fillers else ())}))
             task = without_evidence(task, had_value & (rule.codes < 0), names) if rule.fillers else task
-        rules[at] = rule if fillers is not None and len(tables) == 2 else rule._replace(keys=None)
+        rules[at] = rule if not finds_fillers and len(tables) == 2 else rule._replace(keys=None)
+    if task.fields and any(rule.fillers for rule in rules):  # records that differed only in a filler are one
+        task = without_fields(task, np.zeros(len(task.fields), np.bool_), "")
     if options.columns:
         rules.append(_equal_rows(task))
     if options.exact:  # rows of different groups are never one
@@ -71,6 +78,11 @@ def under_rules(
         groups = np.concatenate([np.append(groups, -1)[records] for records, groups in sides]).astype(np.int32)
         rules = [_in_groups(rule, groups) if rule.joins else rule for rule in rules]
     return replace(task, rules=tuple(rules))
+
+
+def fillers_of(task: Task) -> list[list[int]]:
+    """By rule, the hashes of the values that identify nobody."""
+    return [[*rule.fillers] for rule in task.rules if rule.option != "columns"]
 
 
 def _names_in(
@@ -115,10 +127,10 @@ def _rule(option: str, name: str, tables: list[Table], readings: Sequence[Readin
     sides = [own and read_as(table.with_others(), own) for table, own in zip(tables, readings, strict=True)]
     sizes = [*map(len, tables)]
     if option == "near":
-        return _near(name, sides, sizes, options)._replace(reading=readings[0])
+        return _near(name, sides, sizes, options)._replace(readings=readings)
     cleaned, values = common_codes([side and without_spaces(side) for side in sides], sizes)
     keys = keys_of(cleaned, tables, readings)
-    rule = _renumbered(Rule(option, name, cleaned, values, reading=readings[0], keys=keys), key_codes(keys))
+    rule = _renumbered(Rule(option, name, cleaned, values, readings=readings, keys=keys), key_codes(keys))
     points = np.where(rule.codes < 0, np.nan, rule.codes)[:, None]
     return rule._replace(points=points, limit=-1 if option == "once_per" else 0)
 

@@ -29,6 +29,26 @@ class TermStats(NamedTuple):
         values, words, grams = (counts + (counts > 0) for counts in (self.values, self.words, self.grams))
         return self._replace(records=self.records + 1, values=values, words=words, grams=grams, filled=self.filled + 1)
 
+    def at_least(self, known: "TermStats") -> "TermStats":
+        """With each count raised to that of a larger job. It changes nothing on that job's own rows."""
+        values, words, grams = (_greater(own, other) for own, other in zip(self[1:4], known[1:4], strict=True))
+        # Dates and amounts drift, so a batch's own spread counts as soon as it has enough rows to show one.
+        trust = self.filled / (self.filled + np.minimum(known.filled, SMOOTHING) + 1e-9)
+        return TermStats(
+            max(self.records, known.records),
+            values,
+            words,
+            grams,
+            np.maximum(self.filled, known.filled),
+            np.where(self.filled > known.filled, self.repeats, known.repeats),
+            known.quantiles + trust[:, None] * (self.quantiles - known.quantiles),
+        )
+
+
+def _greater(counts: Floats, others: Floats) -> Floats:
+    slots = min(len(counts), len(others))
+    return np.maximum(counts.reshape(-1, slots), others.reshape(-1, slots)).ravel()
+
 
 def slots_for(terms: int) -> int:
     """Enough that few terms share one."""

@@ -1,5 +1,6 @@
 """One or two tables as the matchers see them: distinct records over common fields."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -23,7 +24,7 @@ class Field(NamedTuple):
     a_columns: tuple[str, ...]
     b_columns: tuple[str, ...]
     kind: Kind
-    reading: Reading | None = None  # of the first table that has it
+    readings: tuple[Reading | None, ...] = ()  # by table
 
 
 class Ignored(NamedTuple):
@@ -41,7 +42,7 @@ class Rule(NamedTuple):
     values: pa.Array
     points: NDArray[np.float64] | None = None  # with `limit`, as in a clustering's Constraint
     limit: float = 0
-    reading: Reading | None = None  # of the first table's column
+    readings: Sequence[Reading | None] = ()  # by table
     fillers: tuple[int, ...] = ()  # the hashes of the values that identify nobody
     keys: Keys | None = None  # to judge each pair apart from the other rows, as a look-up must
 
@@ -66,6 +67,7 @@ class Task:
     a_groups: Ints  # each record's values in the `exact` columns, as a number
     b_groups: Ints
     rules: tuple[Rule, ...] = ()
+    exact: Sequence[Sequence[Reading]] = ()  # by `exact` column and table
 
     @property
     def a_count(self) -> int:

@@ -9,13 +9,12 @@ from transformers import AutoModel, AutoTokenizer
 
 from erduck.errors import ErduckError
 from erduck.matching.deep import adapter, training
-from erduck.matching.deep.catalogue import DEEP_MATCHERS
 from erduck.matching.deep.emtransformer import EMTransformer
 from erduck.matching.deep.encoder import Encoder
 from erduck.matching.deep.examples import Examples, Texts
 from erduck.matching.deep.network import Phase, Setup
 from erduck.matching.deep.scoring import probabilities
-from erduck.options import Options
+from erduck.options import DEEP_MATCHERS, Options
 from erduck.pairs import Pairs
 from erduck.selection.sbert import embed
 from training.adapter import train_adapter

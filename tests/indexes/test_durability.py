@@ -186,6 +186,6 @@ def test_a_file_that_cannot_be_deleted_fails_no_change(con, index, monkeypatch, 
 def test_an_upgrade_that_changes_how_words_are_read_fits_the_index_again(con, index, monkeypatch, capsys, package):
     version = files.version
     monkeypatch.setattr(files, "version", lambda name: "99" if name == package else version(name))
-    monkeypatch.setattr(files, "_digest_of_code", files._digest_of_code.__wrapped__)
+    monkeypatch.setattr(files, "_derivation", files._derivation.__wrapped__)
     assert len(stored_ids(con)) == 2000
     assert "for this version of erduck" in capsys.readouterr().err

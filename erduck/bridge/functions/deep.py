@@ -37,7 +37,6 @@ ENTRY_COLUMNS: dict[str, RowOf | str] = {
     "matches": "BIGINT",
     "built_in": "BOOLEAN",
 }
-RECIPE_COLUMNS = {"matcher": "VARCHAR", "base_model": "VARCHAR", "max_length": "BIGINT"}
 
 
 @table_function(
@@ -150,48 +149,6 @@ def train(call: Call) -> Result:
         "loss": model.losses,
         "validation_loss": model.validation_losses,
     }
-
-
-@table_function(
-    "er_models",
-    "Lists the saved models, those that er_link trained too: "
-    "name, matcher, train_on, base_model, max_length, pairs, epochs, validation_loss.",
-    "SELECT name, matcher, train_on, epochs FROM er_models()",
-    [],
-    {
-        "name": "VARCHAR",
-        "train_on": "VARCHAR",
-        **RECIPE_COLUMNS,
-        "pairs": "BIGINT",
-        "epochs": "BIGINT",
-        "loss": "DOUBLE",
-    },
-)
-def list_models(call: Call) -> Result:
-    from erduck.matching.deep.catalogue import saved_models
-
-    saved = saved_models()
-    return {
-        "name": [model.name for model in saved],
-        "train_on": [", ".join(model.recipe.train_on) for model in saved],
-        **{column: [getattr(model.recipe, column) for model in saved] for column in RECIPE_COLUMNS},
-        "pairs": [model.pairs for model in saved],
-        "epochs": [len(model.losses) for model in saved],
-        "loss": [min(model.validation_losses) for model in saved],
-    }
-
-
-@table_function(
-    "er_model_drop",
-    "Removes a saved model, if it is there: name, dropped.",
-    "CALL er_model_drop('my_matcher')",
-    [NAME],
-    DROPPED_COLUMNS,
-)
-def model_drop(call: Call) -> Result:
-    from erduck.matching.deep.catalogue import STORE
-
-    return {"name": [call["name"]], "dropped": [STORE.drop(call["name"])]}
 
 
 def _entry_rows(entries: list["Entry"]) -> Result:

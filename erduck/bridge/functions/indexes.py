@@ -33,7 +33,7 @@ _CHANGED: dict[str, RowOf | str] = {"id": "VARCHAR", "entity_id": "BIGINT", "pre
         replace(LABELS, about="A table of `a_id, b_id, is_match`. a_id is of `queries` if given, and else of t."),
         Option("entities", bool, False, "Also deduplicate t, and keep its entities up to date."),
         OVERWRITE,
-        *("threshold", "clustering", "inertia", "align", "exact", "kinds", *RULES, "budget"),
+        *("threshold", "clustering", "inertia", "align", "exact", "kinds", *RULES, "budget", "matcher"),
     ],
     {"name": "VARCHAR", "rows": "BIGINT"},
 )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -22,14 +22,14 @@ from erduck.bridge.declarations import (
     table_function,
 )
 from erduck.bridge.parameters import Option, Parameter, shown
-from erduck.bridge.sources import NAMES, SOURCE_LABELS, TABLES, SourceRows
+from erduck.bridge.sources import NAMES, SOURCE_LABELS, TABLES, SourceRows, read_answers
 from erduck.errors import ErduckError
 from erduck.options import Options
-from erduck.pairs import Labels, Pairs, Scored
-from erduck.tables import Table
+from erduck.pairs import Pairs, Scored
 
 if TYPE_CHECKING:
     from erduck.matching.protocol import Matcher
+    from erduck.pipeline.inputs import Inputs
     from erduck.profiles import Task
 
 _LINK_OPTIONS = ("threshold", "clustering", LABELS, *MATCHER_OPTIONS)
@@ -48,31 +48,22 @@ _PATH = Option("path", str, None, "The file to write. An earlier report there is
 _OVERWRITE = Option("overwrite", bool, False, "Replace the file even if it is not an erduck report.")
 
 
-class _Inputs(NamedTuple):
+def _inputs(call: Call) -> "Inputs":
     """Two tables, one, or er_resolve's stacked into one."""
+    from erduck.pipeline.inputs import Inputs
 
-    a: Table
-    b: Table | None
-    options: Options
-    labels: Labels | None
+    labels = read_answers(call, "labels")
+    if "tables" not in call.function.parameters:
+        return Inputs.of(call.table("a"), call.optional_table("b"), call.options, labels)
+    rows = SourceRows(call)
+    named = [replace(own.table, name=name) for own, name in zip(rows.sources, rows.names.to_pylist(), strict=True)]
+    return Inputs.stacked(named, call.options, labels)
 
-    @classmethod
-    def of(cls, call: Call) -> "_Inputs":
-        if "tables" not in call.function.parameters:
-            return cls(call.table("a"), call.optional_table("b"), call.options, _answers(call, "labels"))
-        from erduck.profiles.stacking import stack_with_options
 
-        rows = SourceRows(call)
-        named = [
-            replace(source.table, name=name) for source, name in zip(rows.sources, rows.names.to_pylist(), strict=True)
-        ]
-        table, options = stack_with_options(named, call.options)
-        return cls(table, None, options, _answers(call, "labels"))
+def _fit(inputs: "Inputs") -> tuple["Task", "Matcher"]:
+    from erduck.pipeline import fit
 
-    def fit(self) -> tuple["Task", "Matcher"]:
-        from erduck.pipeline import fit
-
-        return fit(*self, may_reuse=True)
+    return fit(*inputs, may_reuse=True)
 
 
 @table_function(
@@ -89,7 +80,7 @@ class _Inputs(NamedTuple):
 def columns(call: Call) -> Result:
     from erduck.inspection.explanation import ColumnUse, column_uses
 
-    b, (task, matcher) = call.optional_table("b"), _Inputs.of(call).fit()
+    b, (task, matcher) = call.optional_table("b"), _fit(_inputs(call))
     uses = column_uses(task, matcher)
     for side in ("a",) if b is None else ("a", "b"):
         records = call.records(side)
@@ -126,7 +117,7 @@ def explain(call: Call) -> Result:
 
     if call["lookup"] is not None:
         return _explain_look_up(call)
-    a, b, options, labels = _Inputs.of(call)
+    a, b, options, labels = _inputs(call)
     terms = explanation.explain(a, b, call.pairs(), options, labels)
     return terms._asdict() | {"stored_id": pa.nulls(len(terms.a), pa.large_string())}
 
@@ -162,7 +153,7 @@ def _explain_look_up(call: Call) -> Result:
     {"a": RowOf("a"), "b": RowOf("b"), "score": "DOUBLE"},
 )
 def review(call: Call) -> Result:
-    return _reviewed(call, _Inputs.of(call))._asdict()
+    return _reviewed(call, _inputs(call))._asdict()
 
 
 @for_sources(
@@ -171,7 +162,7 @@ def review(call: Call) -> Result:
     {**dict.fromkeys(["a_source", "a_id", "b_source", "b_id", "a", "b"], "VARCHAR"), "score": "DOUBLE"},
 )
 def review_sources(call: Call) -> Result:
-    inputs, rows = _Inputs.of(call), SourceRows(call)
+    inputs, rows = _inputs(call), SourceRows(call)
     pairs = _reviewed(call, inputs)
     columns: dict[str, pa.Array] = {}
     for side, own in zip("ab", pairs.pairs, strict=True):
@@ -180,11 +171,11 @@ def review_sources(call: Call) -> Result:
     return columns | {"score": pairs.score}
 
 
-def _reviewed(call: Call, inputs: _Inputs) -> Scored:
+def _reviewed(call: Call, inputs: "Inputs") -> Scored:
     from erduck.inspection.review import audit_sample, review
 
     choose = audit_sample if call["purpose"] == "audit" else review
-    return choose(*inputs.fit(), inputs.options, call["n"], inputs.labels)
+    return choose(*_fit(inputs), inputs.options, call["n"], inputs.labels)
 
 
 @for_sources("er_estimate", [TABLES, *_RESOLVE_OPTIONS, replace(_AUDIT, columns=SOURCE_LABELS.columns)], _QUALITY)
@@ -200,8 +191,8 @@ def _reviewed(call: Call, inputs: _Inputs) -> Scored:
 def estimate(call: Call) -> Result:
     from erduck.inspection.estimate import estimate
 
-    inputs = _Inputs.of(call)
-    quality = estimate(*inputs.fit(), inputs.options, inputs.labels, _answers(call, "audit"))
+    inputs = _inputs(call)
+    quality = estimate(*_fit(inputs), inputs.options, inputs.labels, read_answers(call, "audit"))
     return {name: [value] for name, value in quality._asdict().items()}
 
 
@@ -217,14 +208,6 @@ def estimate(call: Call) -> Result:
 def report(call: Call) -> Result:
     from erduck.inspection.report import write_report
 
-    a, b, options, labels = _Inputs.of(call)
+    a, b, options, labels = _inputs(call)
     quality = write_report(a, b, Path(call["path"]).expanduser(), call["overwrite"], options, labels)
     return {"path": [call["path"]]} | {name: [value] for name, value in quality._asdict().items()}
-
-
-def _answers(call: Call, name: str) -> Labels | None:
-    from erduck.pipeline import read_labels
-
-    is_resolving = "tables" in call.function.parameters
-    given = SourceRows(call).labels(name) if is_resolving else call.labels(name=name)
-    return None if given is None else read_labels(given, within=is_resolving or call["b"] is None)

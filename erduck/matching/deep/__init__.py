@@ -3,18 +3,10 @@
 from typing import TYPE_CHECKING
 
 from erduck.errors import ErduckError
-from erduck.matching.deep.catalogue import (
-    DEEP_MATCHERS,
-    MATCHERS,
-    STORE,
-    Model,
-    Recipe,
-    find_model,
-    saved_models,
-    unknown_matcher,
-)
+from erduck.matching.catalogue import STORE, check_model_name, unknown_matcher
+from erduck.matching.deep.catalogue import Model, Recipe, find_model, saved_models
 from erduck.neural import require_extra
-from erduck.options import Options
+from erduck.options import DEEP_MATCHERS, Options
 from erduck.profiles import Task
 from erduck.runtime import notify
 from erduck.selection.library import entries, find_entry
@@ -42,16 +34,15 @@ def open_deep(task: Task, options: Options) -> "JoinedMatcher":
 
 def train_model(name: str, options: Options, overwrite: bool = False, adapt_to: str | None = None) -> Model:
     """Train on one entry or on the whole library, unless the same recipe has already made a model of this name."""
-    if name.lower() in MATCHERS:
-        raise ErduckError(f"{name!r} is the name of a matcher, so a model cannot have it. Choose another name.")
+    check_model_name(name)
     if options.matcher not in DEEP_MATCHERS:
         raise ErduckError(f"er_train cannot train matcher := {options.matcher!r}. Use {', '.join(DEEP_MATCHERS)}.")
     taught = entries() if options.train_on is None else [find_entry(options.train_on)]
     targets = [] if options.matcher != "dader" else entries() if adapt_to is None else [find_entry(adapt_to)]
     recipe = Recipe.of(options, taught, [entry.fingerprint for entry in targets])
     with STORE.locked(name):
-        if not overwrite and (saved := find_model(name)):
-            if saved.recipe != recipe:
+        if not overwrite and STORE.facts(name) is not None:
+            if (saved := find_model(name)) is None or saved.recipe != recipe:
                 raise ErduckError(
                     f"The model {name!r} was made from other data or settings. Pass overwrite := true to replace it."
                 )

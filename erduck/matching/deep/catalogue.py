@@ -3,15 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from erduck.errors import ErduckError
-from erduck.options import FAST_MATCHERS, Options
+from erduck.matching.catalogue import STORE
+from erduck.options import Options
 from erduck.selection.library import Entry
 from erduck.selection.ranking import join_settings
-from erduck.store import Store
-
-STORE = Store("models", "model", "er_model_drop")
-DEEP_MATCHERS = ("emtransformer", "ditto", "gnem", "dader", "unicorn")
-MATCHERS = (*FAST_MATCHERS, "zeroer", *DEEP_MATCHERS)
 
 BASE_MODEL = "cross-encoder/ms-marco-TinyBERT-L2-v2"
 MAX_PAIRS = 5000
@@ -63,14 +58,10 @@ def read_facts(name: str, facts: dict[str, Any]) -> Model:
 
 
 def find_model(name: str) -> Model | None:
+    """None unless a deep model has that name."""
     facts = STORE.facts(name)
-    return None if facts is None else read_facts(name, facts)
+    return None if facts is None or "description" in facts else read_facts(name, facts)
 
 
 def saved_models() -> list[Model]:
     return STORE.each(find_model)
-
-
-def unknown_matcher(name: str) -> ErduckError:
-    saved = ", ".join(STORE.names()) or "there is none yet"
-    return ErduckError(f"There is no matcher {name!r}. Use {', '.join(MATCHERS)}, or a model from er_train ({saved}).")

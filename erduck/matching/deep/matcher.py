@@ -6,14 +6,15 @@ from functools import cached_property, partial
 import numpy as np
 
 from erduck.arrays import evenly
-from erduck.matching.deep.catalogue import DEEP_MATCHERS, STORE, Recipe, find_model
+from erduck.matching.catalogue import STORE
+from erduck.matching.deep.catalogue import Recipe, find_model
 from erduck.matching.deep.examples import Examples
 from erduck.matching.deep.models import Sources, make_model, network_of, read_model
 from erduck.matching.deep.network import Network
 from erduck.matching.deep.scorer import Scorer
 from erduck.matching.joined import JoinedMatcher
 from erduck.neural.devices import choose_device
-from erduck.options import Options
+from erduck.options import DEEP_MATCHERS, Options
 from erduck.pairs import Pairs
 from erduck.profiles import Task
 from erduck.runtime import notify

@@ -10,7 +10,8 @@ import torch
 
 from erduck.errors import ErduckError
 from erduck.filtering import knn_join
-from erduck.matching.deep.catalogue import STORE, Model, Recipe, read_facts, unknown_matcher
+from erduck.matching.catalogue import STORE, unknown_matcher
+from erduck.matching.deep.catalogue import Model, Recipe, read_facts
 from erduck.matching.deep.dader import Dader
 from erduck.matching.deep.ditto import Ditto
 from erduck.matching.deep.emtransformer import EMTransformer

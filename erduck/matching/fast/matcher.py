@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 
 from erduck.arrays import sigmoid
-from erduck.matching.fast.context import Judged
+from erduck.matching.fast.context import Context, Judged
 from erduck.matching.fast.model import (
     Frozen,
     InContext,
+    Learned,
     Model,
     Pass,
     competing,
@@ -29,7 +30,7 @@ from erduck.matching.fast.model import (
 from erduck.matching.fast.network import Weights, default_weights
 from erduck.matching.fast.pooling import idle_fields
 from erduck.matching.fast.workspace import Workspace, is_a_indexed
-from erduck.matching.protocol import Explanation, Traits
+from erduck.matching.protocol import CERTAIN, Explanation, Traits
 from erduck.matching.relation import infer_relation
 from erduck.options import Options, Relation
 from erduck.pairs import Pairs, Scored, lower_first
@@ -40,7 +41,7 @@ from erduck.tables import Flags, Floats
 
 NOT_IDENTIFYING = "matches agree in it no more than other rows do"
 _TAUGHT_FIELDS = 12
-_BEYOND_HELP = -9.0  # a logit that no label moves
+_SMALL_BATCH = (0.05, 0.5)  # shares of the records that a model was fitted on, over which look-ups fade into a link
 _MOST_OF_ONE_FIELD = 0.5  # of the evidence, for matches that rest on several fields
 _POSSIBLE = -4.0  # the logit of about the lowest threshold in use
 
@@ -55,19 +56,22 @@ class FastMatcher:
         task: Task,
         options: Options,
         weights: Weights | None = None,
-        fitted: tuple[TermStats, Frozen] | None = None,
+        learned: Learned | None = None,
+        keeps_fields: bool = False,
     ) -> None:
-        """With `fitted`, it learns nothing from this task."""
-        weights, self._options = weights or default_weights(), options
+        """With `learned`, it learns nothing from this task."""
+        weights, self._options, self._learned = weights or default_weights(), options, learned
         # The indexed table always comes second, so that no sample or tie depends on which table was named first.
-        self._is_swapped = is_a_indexed(task, options)
-        if fitted:
-            self.task, self._space, self._model = task, self._workspace(task, fitted[0]), fitted[1].model
-            self._fields = pass_with(self._model.parameters, self._model.network, self._space.sample)
+        self.is_swapped = is_a_indexed(task, options)
+        if learned:
+            if (task.a_count, task.b_count) == learned.records:  # the fit chose before it dropped any field
+                self.is_swapped = learned.is_swapped
+            self.task, self._space, self._model = task, self._workspace(task, learned.stats), learned.frozen.model
+            fields = pass_with(self._model.parameters, self._model.network, self._space.sample)
         else:
-            self.task, self._space, self._fields = self._fit(task, weights)
-            self._model = Model.of(self._fields, self._space.sample)
-        judged = judge_candidates(self._model, self._fields, self._space)
+            self.task, self._space, fields = self._fit(task, weights, keeps_fields)
+            self._model = Model.of(fields, self._space.sample)
+        judged = judge_candidates(self._model, fields, self._space)
         self._additions: list[Callable[[Judged], Judged]] = []  # to pairs' own logits
         if options.semantic:
             from erduck.matching.fast.meaning import Meaning
@@ -76,26 +80,38 @@ class FastMatcher:
             self._additions.append(meaning.added)
             judged = meaning.added(meaning.candidates)
         judged = judged.take(judged.a != judged.b) if task.within else judged
-        if fitted:
-            context = fitted[1].context.over(task.copies, competing(judged))[0]
-            self._in_context = InContext.of(weights.context, context)._replace(correction=fitted[1].correction)
-        else:
-            self._in_context = InContext.of(weights.context, fit_context(self._space, judged))
+        self._network = learned.frozen.network if learned else weights.context
+        self._in_context = self._context_of(judged)
         if options.matcher == "best":
             from erduck.matching.fast.verdicts import Verdicts
 
             verdicts = Verdicts(self._space.task, judged, self._in_context.logits(judged), options)
             self._additions.append(verdicts.added)
             judged = verdicts.added(judged)
-            self._in_context = InContext.of(weights.context, fit_context(self._space, judged))
+            self._in_context = self._context_of(judged)
         logits = self._in_context.logits(judged)
         kept = _is_worth_keeping(len(self.task.cells), judged.pairs, logits)
         self._candidates = Scored(*self._numbers(judged.pairs.take(kept)), sigmoid(logits[kept]))
 
-    def _fit(self, task: Task, weights: Weights) -> tuple[Task, Workspace, Pass]:
+    def _context_of(self, judged: Judged) -> InContext:
+        if not self._learned:
+            return InContext.of(self._network, fit_context(self._space, judged))
+        frozen = self._learned.frozen
+        context = self._oriented(frozen.context).over(self._space.task.copies, competing(judged))[0]
+        # A few rows of one table cannot show what else claims the other's records, so they are judged as look-ups.
+        a, b = np.array([self.task.a_count, self.task.b_count]) / self._learned.records
+        share = 0.0 if self.task.within else float(np.interp(min(a, b), _SMALL_BATCH, (1, 0)))
+        unseen = (0.0, share) if (a <= b) != self.is_swapped else (share, 0.0)
+        return InContext.of(self._network, context)._replace(unseen=unseen, correction=frozen.correction)
+
+    def _oriented(self, context: Context) -> Context:
+        return context.swapped() if self.is_swapped else context
+
+    def _fit(self, task: Task, weights: Weights, keeps_fields: bool) -> tuple[Task, Workspace, Pass]:
         space = self._workspace(task)
         fields = fit_fields(weights.pair, space.profile, space.sample)
         idle = idle_fields(space.sample, fields.logits, fields.by_others) & is_free(task, self._options)
+        idle &= not keeps_fields
         is_shared = np.array([bool(field.a_columns and field.b_columns) for field in task.fields], np.bool_)
         if (idle & is_shared).any() and not _are_confirmed(space, fields, weights):
             # The passes have only confirmed their own mistake, so nothing that they learned may count.
@@ -113,8 +129,12 @@ class FastMatcher:
 
     explainer = untaught
 
+    @property
+    def stats(self) -> TermStats:
+        return self._space.stats
+
     def frozen(self) -> Frozen:
-        return Frozen(self._model, self._in_context.context.pooled())
+        return Frozen(self._model, self._oriented(self._in_context.context.pooled()), self._network)
 
     def candidates(self) -> Scored:
         return self._candidates
@@ -137,29 +157,29 @@ class FastMatcher:
     def traits(self, pairs: Pairs) -> Traits:
         judged, compared, by_others = dissected(self._model, self._space.comparer, self._positions(pairs))
         ends, own = self._in_context.context.describe(self._with_additions(judged))
-        chosen = np.argsort(-self._field_weights, kind="stable")[:_TAUGHT_FIELDS]
+        chosen = np.argsort(-self._model.weights, kind="stable")[:_TAUGHT_FIELDS]
         effects = (judged.logit[:, None] - by_others[:, chosen]).clip(-8, 8) / 4
         shares = (
             np.broadcast_to(np.sqrt(share), effects.shape)
-            for share in (self._field_weights[chosen], 1 / max(len(chosen), 1))
+            for share in (self._model.weights[chosen], 1 / max(len(chosen), 1))
         )
         fields = np.concatenate([compared[:, chosen] / 255, np.stack([effects, *shares], 2)], 2, dtype=np.float32)
         return Traits(fields, ends.mean(axis=1, keepdims=True) if self.task.within else ends, own[:, None])
 
     def field_weights(self) -> Floats:
-        return self._field_weights
+        return self._model.weights
 
-    def _workspace(self, task: Task, stats: TermStats | None = None) -> Workspace:
+    def _workspace(self, task: Task, known: TermStats | None = None) -> Workspace:
         options = self._options if task.within else dataclasses.replace(self._options, index="b")
-        return Workspace(task.swapped() if self._is_swapped else task, options, stats=stats)
+        return Workspace(task.swapped() if self.is_swapped else task, options, known=known)
 
     def _positions(self, pairs: Pairs) -> Pairs:
-        first, second = (pairs.b, pairs.a) if self._is_swapped else pairs
+        first, second = (pairs.b, pairs.a) if self.is_swapped else pairs
         return lower_first(first.astype(np.int32), (second + self._space.task.b_start).astype(np.int32))
 
     def _numbers(self, positions: Pairs) -> Pairs:
         first, second = positions.a, positions.b - np.int32(self._space.task.b_start)
-        return Pairs(second, first) if self._is_swapped else Pairs(first, second)
+        return Pairs(second, first) if self.is_swapped else Pairs(first, second)
 
     def _judged(self, pairs: Pairs) -> Judged:
         return self._with_additions(judge(self._model, self._space.comparer, self._positions(pairs)))
@@ -170,13 +190,10 @@ class FastMatcher:
         return judged
 
     @functools.cached_property
-    def _field_weights(self) -> Floats:
-        return field_weights(self._fields, self._space.sample)
-
-    @functools.cached_property
     def _relation(self) -> Relation:
-        given = self._options.relation
-        return infer_relation(self.task, self._candidates) if given == "auto" else given
+        if self._options.relation != "auto":
+            return self._options.relation
+        return self._learned.relation if self._learned else infer_relation(self.task, self._candidates)
 
 
 def _are_confirmed(space: Workspace, fields: Pass, weights: Weights) -> bool:
@@ -194,4 +211,4 @@ def _is_worth_keeping(count: int, pairs: Pairs, logits: Floats) -> Flags:
     has_match = np.zeros(count, np.bool_)
     for end in pairs:
         has_match[end[logits > _POSSIBLE]] = True
-    return (logits > _BEYOND_HELP) | (has_match[pairs.a] & has_match[pairs.b])
+    return (logits > -CERTAIN) | (has_match[pairs.a] & has_match[pairs.b])

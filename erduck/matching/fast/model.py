@@ -20,12 +20,15 @@ from erduck.matching.fast.pooling import PairSample, TaskParameters, pool
 from erduck.matching.fast.screening import screen
 from erduck.matching.fast.workspace import Workspace
 from erduck.matching.protocol import Explanation
+from erduck.options import Relation
 from erduck.pairs import Pairs, pair_keys
 from erduck.profiles.records import Records
+from erduck.profiles.statistics import TermStats
 from erduck.runtime import current, in_chunks, stage
 from erduck.tables import Floats, Ints
 
 PASSES = 3
+LOOK_UP = (0, 1)  # a stored record does not know the other queries
 _DOUBTFUL = -4.0
 _CHUNK = 4096
 
@@ -44,6 +47,7 @@ class Model(NamedTuple):
 
     parameters: TaskParameters
     network: Fitted
+    weights: Floats  # each field's share of the evidence
     leading: Ints  # the weightiest fields, in which its pattern of agreement is taken
     habits: Floats  # by field: how the task's matches differ in it
     penalties: Floats
@@ -54,7 +58,7 @@ class Model(NamedTuple):
         leading = np.sort(np.argsort(-weights, kind="stable")[:MOST_FIELDS]).astype(np.int32)
         penalties = token_penalties(last.parameters.statistics, sample.fields[last.logits > 0])
         habits = field_habits(last.parameters, weights, sample.fields, last.logits)
-        return cls(last.parameters, last.network, leading, habits, penalties)
+        return cls(last.parameters, last.network, weights, leading, habits, penalties)
 
 
 class Frozen(NamedTuple):
@@ -62,7 +66,21 @@ class Frozen(NamedTuple):
 
     model: Model
     context: Context
+    network: Network  # of the context
     correction: tuple[float, float] = (0.0, 0.0)  # the shift and the slope of the logits that labels taught
+
+    def in_look_ups(self) -> "InContext":
+        return InContext(self.context, self.network.fitted(self.context.sides), LOOK_UP, self.correction)
+
+
+class Learned(NamedTuple):
+    """With it, the matcher need learn nothing from the rows that it is given."""
+
+    stats: TermStats
+    frozen: Frozen
+    relation: Relation = "many_to_many"
+    records: tuple[int, int] = (1, 1)  # that each table had
+    is_swapped: bool = False  # the first was indexed
 
 
 class InContext(NamedTuple):
@@ -70,12 +88,12 @@ class InContext(NamedTuple):
 
     context: Context
     network: Fitted
-    is_look_up: bool = False  # a pair's second record is stored, and what else claims it is unknown
+    unseen: tuple[float, float] = (0, 0)  # by end: how far the other rows that claim its record are unknown
     correction: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
-    def of(cls, network: Network, context: Context, is_look_up: bool = False) -> "InContext":
-        return cls(context, network.fitted(context.sides), is_look_up)
+    def of(cls, network: Network, context: Context) -> "InContext":
+        return cls(context, network.fitted(context.sides))
 
     def for_queries(self, asked: Judged, nearest: Judged) -> tuple["InContext", Judged]:
         """With each query's `nearest` as its competitors.
@@ -102,15 +120,19 @@ class InContext(NamedTuple):
 
     def describe(self, judged: Judged) -> tuple[Floats, Floats]:
         ends, own = self.context.describe(judged)
-        if self.is_look_up:
-            ends[:, 1] = 0
+        if max(self.unseen) == 1:
+            ends[:, self.unseen.index(1)] = 0
         return ends, np.hstack([own, judged.conflict * np.float32(1 / 255)])
 
     def logits(self, judged: Judged) -> Floats:
+        if 0 < (share := max(self.unseen)) < 1:
+            seen, blind = (self._replace(unseen=own) for own in ((0, 0), (self.unseen[0] > 0, self.unseen[1] > 0)))
+            return np.float32(1 - share) * seen.logits(judged) + np.float32(share) * blind.logits(judged)
+
         def part(start: int, stop: int) -> Floats:
             some = judged.take(slice(start, stop))
             logits = kept_logit(some.logit) + self.network.logits(*self.describe(some))
-            logits = held_back(corrected(self.context, some, logits, self.is_look_up), some.logit, some.penalty)
+            logits = held_back(corrected(self.context, some, logits, share == 1), some.logit, some.penalty)
             return np.where(some.logit > HOPELESS, logits, some.logit)
 
         logits, (shift, slope) = np.concatenate(map_chunks(part, len(judged.a), _CHUNK)), self.correction

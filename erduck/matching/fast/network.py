@@ -21,7 +21,7 @@ from erduck.matching.fast import features
 from erduck.matching.fast.features import LEVEL_STEP
 from erduck.tables import Floats
 
-FORMAT_VERSION = 3
+FEATURES_VERSION = 3  # raise it with any change to how values are read, counted, searched or compared
 SHIPPED = Path(__file__).with_name("weights.npz")
 WIDEST_LOGIT = 12.0  # a float32 probability can still express it
 
@@ -89,16 +89,20 @@ class Weights(NamedTuple):
     context: Network  # judges it beside the other pairs of its two records, or in a look-up those of its query
 
 
+def weights_path() -> Path:
+    """The shipped file, or the one that ERDUCK_WEIGHTS names."""
+    return Path(os.environ.get("ERDUCK_WEIGHTS", SHIPPED))
+
+
 def default_weights() -> Weights:
-    """The shipped weights, or the file that ERDUCK_WEIGHTS names."""
-    return load_weights(Path(os.environ.get("ERDUCK_WEIGHTS", SHIPPED)))
+    return load_weights(weights_path())
 
 
 @functools.lru_cache(maxsize=1)
 def load_weights(path: Path) -> Weights:
     try:
         with np.load(path, allow_pickle=False) as stored:
-            if stored["features"] != _features_id():
+            if stored["features"] != features_id():
                 raise ValueError("they are for another version of erduck")
             return Weights._make(
                 Network._make(stored[f"{name}.{part}"] for part in Network._fields) for name in Weights._fields
@@ -117,12 +121,12 @@ def save_weights(weights: Weights, path: Path, probe: Floats) -> None:
         for part in Network._fields
     }
     with path.open("wb") as file:
-        np.savez(file, allow_pickle=False, features=_features_id(), probe=probe, **arrays)
+        np.savez(file, allow_pickle=False, features=features_id(), probe=probe, **arrays)
 
 
-def _features_id() -> int:
+def features_id() -> int:
     declared = [(name, value) for name, value in vars(features).items() if name.isupper()]
-    return zlib.crc32(repr((FORMAT_VERSION, declared)).encode())
+    return zlib.crc32(repr((FEATURES_VERSION, declared)).encode())
 
 
 @subroutine

@@ -30,11 +30,16 @@ class Workspace:
     """Pairs are positions in the task's cells, the lower first."""
 
     def __init__(
-        self, task: Task, options: Options, sample_pairs: int = _SAMPLE_PAIRS, stats: TermStats | None = None
+        self,
+        task: Task,
+        options: Options,
+        sample_pairs: int = _SAMPLE_PAIRS,
+        stats: TermStats | None = None,
+        known: TermStats | None = None,
     ) -> None:
         stage("finding candidates")
         self.task = task
-        self.records, self.stats = encode(task, stats)
+        self.records, self.stats = encode(task, stats, known)
         self.comparer = Comparer(self.records, self.records)
         self.profile = profile_fields(task, self.records, self.stats, np.full(len(task.fields), bool(options.columns)))
         a, b = range(task.a_count), range(task.b_start, len(task.cells))

@@ -15,9 +15,13 @@ _ALIGNMENT = 64
 class Packer:
     """Only the given named tuples and record types can be read back, so a file can name no code."""
 
-    def __init__(self, tuples: Iterable[type], records: Iterable[np.dtype]) -> None:
+    def __init__(self, tuples: Iterable[Any], records: Iterable[np.dtype]) -> None:
         self._tuples = {kind.__name__: kind for kind in tuples}
         self._records = {str(dtype): dtype for dtype in records}
+
+    def layout(self) -> list[Any]:
+        """It changes with any field of any tuple or record."""
+        return [[(name, kind._fields) for name, kind in self._tuples.items()], [*self._records]]
 
     def packed(self, value: Any) -> Iterator[bytes | memoryview]:
         arrays: list[NDArray] = []
@@ -30,9 +34,18 @@ class Packer:
     def read(self, path: Path) -> Any:
         with path.open("rb") as file:
             # A private mapping is writable, so the kernels need not be compiled again for read-only arrays.
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            return self.unpacked(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+
+    def unpacked(self, data: mmap.mmap | bytearray) -> Any:
         end = 8 + int.from_bytes(data[:8], "little")
         return self._restored(json.loads(data[8:end]), memoryview(data)[end + -end % _ALIGNMENT :])
+
+    def to_json(self, value: Any) -> Any:
+        """Of a value that holds no array."""
+        return self._described(value, [])
+
+    def from_json(self, value: Any) -> Any:
+        return self._restored(value, memoryview(b""))
 
     def _described(self, value: Any, arrays: list[NDArray]) -> Any:
         if isinstance(value, np.ndarray):
