@@ -84,40 +84,50 @@ def prefetch(typing: Any, array: Any, position: Any) -> Any:
 
 
 @instruction
-def multiply_four_rows(typing: Any, matrix: Any, first_row: Any, inputs: Any, outputs: Any) -> Any:
+def multiply_four_rows(typing: Any, matrix: Any, first_row: Any, inputs: Any, outputs: Any, floors: Any) -> Any:
     """Four rows of `matrix @ inputs`, with the matrix's last column as biases. Inputs and outputs have LANES columns.
 
-    Numba's own loops store every partial sum. These stay in vector registers, which is several times as fast.
+    `floors` has each row's least output. Numba's own loops store every partial sum. These stay in vector registers,
+    which is several times as fast.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         weights, source, target = (
             context.make_array(signature.args[at])(context, builder, arguments[at]) for at in (0, 2, 3)
         )
-        vector, number = ir.VectorType(ir.FloatType(), LANES), ir.IntType(64)
+        # The sums of all the lanes fit in the registers only with AVX-512.
+        size = LANES if "+avx512f" in context.codegen().magic_tuple()[2] else LANES // 2
+        vector, number = ir.VectorType(ir.FloatType(), size), ir.IntType(64)
         kind = ir.FunctionType(vector, [vector] * 3)
-        multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
+        multiply_add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{size}f32")
         width = builder.extract_value(weights.shape, 1)
         rows = [builder.add(context.cast(builder, arguments[1], first_row, numba.int64), number(at)) for at in range(4)]
 
-        def weight(row: Any, column: Any) -> Any:
-            one = builder.load(builder.gep(weights.data, [builder.add(builder.mul(row, width), column)]))
+        def in_each_lane(one: Any) -> Any:
             lanes = builder.insert_element(vector(None), one, ir.IntType(32)(0))
-            return builder.shuffle_vector(lanes, lanes, ir.VectorType(ir.IntType(32), LANES)(None))
+            return builder.shuffle_vector(lanes, lanes, ir.VectorType(ir.IntType(32), size)(None))
 
-        def lanes_of(array: Any, row: Any) -> Any:
-            return builder.bitcast(builder.gep(array.data, [builder.mul(row, number(LANES))]), vector.as_pointer())
+        def weight(row: Any, column: Any) -> Any:
+            return in_each_lane(builder.load(builder.gep(weights.data, [builder.add(builder.mul(row, width), column)])))
+
+        def lanes_of(array: Any, row: Any, first: int) -> Any:
+            place = builder.add(builder.mul(row, number(LANES)), number(first))
+            return builder.bitcast(builder.gep(array.data, [place]), vector.as_pointer())
 
         columns = builder.sub(width, number(1))
-        sums = [cgutils.alloca_once_value(builder, weight(row, columns)) for row in rows]
-        with cgutils.for_range(builder, columns) as loop:
-            values = builder.load(lanes_of(source, loop.index), align=4)
-            for row, total in zip(rows, sums, strict=True):
-                builder.store(builder.call(multiply_add, [weight(row, loop.index), values, builder.load(total)]), total)
-        for row, total in zip(rows, sums, strict=True):
-            builder.store(builder.load(total), lanes_of(target, row), align=4)
+        for first in range(0, LANES, size):
+            sums = [cgutils.alloca_once_value(builder, weight(row, columns)) for row in rows]
+            with cgutils.for_range(builder, columns) as loop:
+                values = builder.load(lanes_of(source, loop.index, first), align=4)
+                for row, total in zip(rows, sums, strict=True):
+                    added = builder.call(multiply_add, [weight(row, loop.index), values, builder.load(total)])
+                    builder.store(added, total)
+            for at, row in enumerate(rows):
+                total, floor = builder.load(sums[at]), in_each_lane(builder.extract_value(arguments[4], at))
+                kept = builder.select(builder.fcmp_ordered(">", floor, total), floor, total)
+                builder.store(kept, lanes_of(target, row, first), align=4)
 
-    return numba.void(matrix, first_row, inputs, outputs), generate
+    return numba.void(matrix, first_row, inputs, outputs, floors), generate
 
 
 @instruction

@@ -130,12 +130,11 @@ def features_id() -> int:
 
 
 @subroutine
-def _layer(matrix: Floats, inputs: Floats, outputs: Floats, rectified_from: int) -> None:
+def _layer(matrix: Floats, inputs: Floats, outputs: Floats, is_first_linear: bool) -> None:
+    zero = float32(0)
     for unit in range(0, len(matrix), 4):
-        multiply_four_rows(matrix, unit, inputs, outputs)
-    for unit in range(rectified_from, len(matrix)):
-        for lane in range(LANES):
-            outputs[unit, lane] = max(outputs[unit, lane], np.float32(0))
+        first = float32(-np.inf) if is_first_linear and not unit else zero
+        multiply_four_rows(matrix, unit, inputs, outputs, (first, zero, zero, zero))
 
 
 @subroutine
@@ -147,7 +146,7 @@ def _conclude(
         for lane in range(LANES):
             total = sums[channel, lane] - share * said[channel, lane]
             inputs[channel, lane] = total / np.sqrt(np.float32(1) + abs(total) * np.float32(0.25))
-    _layer(network.head, inputs, hidden, 0)
+    _layer(network.head, inputs, hidden, False)
     for lane in range(LANES):
         output[0, lane] = np.float32(2) * inputs[0, lane] + network.output[0, -1]
     for unit in range(len(network.head)):
@@ -171,8 +170,8 @@ def _evaluate(network: Fitted, members: NDArray, own: Floats, layers: Floats, ch
                 for feature in range(network.by_level.shape[2]):
                     inputs[members.shape[2] + feature, lane] = network.by_level[member, level, feature]
             said = channels[member]
-            _layer(network.members[member], inputs, hidden, 0)
-            _layer(network.verdict, hidden, said, 1)
+            _layer(network.members[member], inputs, hidden, False)
+            _layer(network.verdict, hidden, said, True)
             for channel in range(len(sums)):
                 for lane in range(LANES):
                     said[channel, lane] *= np.float32(inputs[0, lane] > 0)  # the first feature says that it is there
