@@ -78,6 +78,10 @@ class Fitted:
         return found.score, self.truth.is_match(Pairs(rows[found.a], rows[found.b]))
 
 
+def f1(truth: Labelled, weights: Weights) -> Figures:
+    return {"F1": Fitted(truth, weights).quality().f1}
+
+
 def whole(truth: Labelled, weights: Weights) -> Figures:
     fitted = Fitted(truth, weights)
     return dict(zip(("F1", "precision", "recall"), fitted.quality(), strict=True)) | {

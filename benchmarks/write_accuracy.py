@@ -117,7 +117,7 @@ def main() -> None:
     def has(part: str) -> bool:
         return any(models.glob(f"*.{part}.npz"))
 
-    runs = [figures(accuracy.whole, weights) for weights in given.models]
+    runs = [figures(accuracy.whole), *(figures(accuracy.f1, weights) for weights in given.models[1:])]
     marked = {task: task + " †" * (task in sealed) for task in runs[0]}
     rivals = accuracy.best_rivals(given.rivals)
     by_task = {task: own | {"best rival": rivals[task]} for task, own in runs[0].items()}

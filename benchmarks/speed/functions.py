@@ -29,6 +29,7 @@ _CALLS = {
     "er_estimate": "'a', 'b'",
     "er_golden": "'t', 'r_er_dedupe'",
     "er_report": "'a', 'b', {report}, overwrite := true",
+    "er_fit": "'timed_fast', 'a', 'b', overwrite := true",
     "er_index": "'timed', 't', entities := true",
     "er_lookup": "'b', 'timed'",
     "er_index_remove": "'timed', 'some_rows'",

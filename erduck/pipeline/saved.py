@@ -25,6 +25,8 @@ from erduck.runtime import notify, stage
 from erduck.tables import Table
 
 _READING_OPTIONS = ("align", "exact", "columns", "kinds", *RULES)  # a call cannot change what the model read by
+# No others are taken from a model's folder, which may come from anywhere: `cluster` would send the rows away.
+KEPT_OPTIONS = (*_READING_OPTIONS, "relation", "k", "q", "metric", "index", "budget")
 _FORMS = {
     "two tables": "er_link('a', 'b')",
     "one table": "er_dedupe('t')",
@@ -45,7 +47,7 @@ class SavedModel(NamedTuple):
 
     def options(self, given: Options) -> Options:
         """The call's, with the model's own for those that it leaves out."""
-        own = self.facts.options
+        own = {name: value for name, value in self.facts.options.items() if name in KEPT_OPTIONS}
         for name in _READING_OPTIONS:
             if getattr(given, name) not in (None, own.get(name)):
                 raise ErduckError(
@@ -113,7 +115,7 @@ class SavedModel(NamedTuple):
             f"fitting the model {self.name!r} again from its sample, as this erduck has other features; scores may "
             "move. To fit it on all rows and save that, call er_fit with overwrite := true"
         )
-        description, options = self.facts.description, Options(**self.facts.options)
+        description, options = self.facts.description, self.options(Options())
         options = in_stack(options, description.stacking) if description.stacking else options
         task = self._task(description.schemas, [Table(self.name, rows) for rows in contents.samples], options)
         base = FastMatcher(task, options, keeps_fields=True)

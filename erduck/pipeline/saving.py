@@ -13,7 +13,7 @@ from erduck.pipeline.labels import record_labels
 from erduck.pipeline.learning import TaughtMatcher
 from erduck.pipeline.model_files import Contents, Description, find_facts, write_model
 from erduck.pipeline.model_rows import as_kept, sampled_rows
-from erduck.pipeline.saved import trained_by
+from erduck.pipeline.saved import KEPT_OPTIONS, trained_by
 from erduck.profiles.rules import fillers_of
 from erduck.profiles.schema import Schema
 from erduck.profiles.stacking import in_stack, plan_stack
@@ -26,7 +26,7 @@ def save_model(
     name: str, tables: list[Table], is_list: bool, options: Options, labels: Labels | None, overwrite: bool
 ) -> Description:
     check_model_name(name)
-    given = {option: value for option, value in options.given().items() if option != "cluster"}
+    given = {option: value for option, value in options.given().items() if option in KEPT_OPTIONS}
     rows = [digest_of_rows(table.with_others().columns) for table in tables]
     source = digest([given, is_list, rows, labels and [column.tolist() for column in labels]])
     with STORE.locked(name):

@@ -40,6 +40,15 @@ def erduck(*arguments, script="", start=ERDUCK):
     return done.returncode, done.stdout.splitlines(), done.stderr
 
 
+def test_a_model_that_the_shell_saved_serves_python(con):
+    assert erduck("shop.db", "-c", "CALL er_fit('from_shell', 'x', 'y')")[0] == 0
+    assert con.sql("SELECT a_id, b_id FROM er_link('x', 'y', matcher := 'from_shell')").fetchall() == [
+        (1, "p"),
+        (3, "r"),
+    ]
+    assert erduck("-csv", "-c", "CALL er_model_drop('from_shell')")[1] == ["name,dropped", "from_shell,true"]
+
+
 def test_a_command_a_file_and_a_piped_script():
     Path("script.sql").write_text(f".mode json\n{LINK}")
     assert erduck("shop.db", "-readonly", "-csv", "-c", LINK) == (0, ["a_id,b_id", "1,p", "3,r"], "")

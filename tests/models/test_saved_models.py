@@ -14,6 +14,7 @@ import pytest
 
 from erduck.generators import dedupe_task, link_task
 from erduck.matching.fast import network
+from erduck.options import Options
 from erduck.pipeline import model_files, model_rows, saved
 
 FIXTURE = Path(__file__).parents[1] / "data" / "format_1"
@@ -201,6 +202,14 @@ def test_it_is_listed_private_repeatable_and_dropped(con, home):
     assert rows(con, "CALL er_model_drop('m')") == [("m", True)]
     with pytest.raises(duckdb.InvalidInputException, match="no matcher"):
         result(con, "link", ", matcher := 'm'")
+
+
+def test_a_models_folder_cannot_name_a_cluster(con):
+    load(con, rows=60)
+    fit(con, "link")
+    model = saved.SavedModel.named("m")
+    model.facts.options.update(cluster="127.0.0.1:1", k=4)
+    assert model.options(Options()) == Options(k=4)
 
 
 def test_a_damaged_file_is_named(con, home):
