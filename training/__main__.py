@@ -16,6 +16,7 @@ from training.examples import (
     Example,
     fresh_examples,
     invented_examples,
+    large_examples,
     neighbour_examples,
     real_examples,
     sparse_examples,
@@ -70,6 +71,7 @@ def _makers(folders: list[Path], seed: int) -> list[dict[str, Callable[[], list[
         {f"sparse {kind}": partial(sparse_examples, kind, _SPARSE, seed) for kind in KINDS},
         {f"neighbours {kind}": partial(neighbour_examples, kind, _NEIGHBOURS, seed) for kind in KINDS},
         {f"fresh {kind}": partial(fresh_examples, kind, seed) for kind in KINDS},
+        {f"large {kind}": partial(large_examples, kind, seed) for kind in KINDS},
     ]
 
 

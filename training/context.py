@@ -26,10 +26,10 @@ from erduck.matching.fast.model import (
 from erduck.matching.fast.network import Network
 from erduck.tables import Floats
 from training.draws import Drawn, Rng, draw, fit
-from training.examples import Example, attention
+from training.examples import LARGE_WEIGHT, Example, attention
 from training.network import SetNetwork, Sizes, Trainer
 
-_KEPT, _KEPT_OF_INVENTED = 512, 224  # pairs from one run over a task
+_KEPT, _KEPT_OF_INVENTED, _KEPT_OF_LARGE = 512, 224, 4096  # pairs from one run over a task
 _TEACHERS = 4
 _NOISE = 0.05
 _REAL_SHARE = 0.4  # of the attention
@@ -127,7 +127,9 @@ def _described(
     hopeful = np.flatnonzero(judged.logit > HOPELESS)
     if not len(hopeful):
         return []
-    most = (_KEPT if example.is_real else _KEPT_OF_INVENTED) // (1 + (in_context.unseen == LOOK_UP))
+    most = (_KEPT if example.is_real else _KEPT_OF_LARGE if example.weight == LARGE_WEIGHT else _KEPT_OF_INVENTED) // (
+        1 + (in_context.unseen == LOOK_UP)
+    )
     chosen, weights, loss = draw(drawn_by[hopeful], is_match[hopeful], len(example.space.indexed), most, rng)
     chosen = hopeful[chosen]
     ends, own = in_context.describe(judged.take(chosen))

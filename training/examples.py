@@ -62,6 +62,7 @@ _SPARSE = {"statements": 6, "firms": 7, "works": 5, "households": 3, "companies"
 _WITH_ADDRESSES = {"households": 3, "firms": 2, "people": 1, "companies": 1}
 _FRESH = {"streets": 160, "offers": 70, "rosters": 40, "histories": 150, "households": 110, "films": 80}
 _SLIPPED, _FRESH_WEIGHT = {"people": 120, "households": 160, "companies": 40}, 4
+_LARGE, _LARGE_ROWS, LARGE_WEIGHT = {"organisations": 24, "products": 14}, (3_000, 40_000), 30
 _WHOLE_TASK_WEIGHT = 6
 _SAMPLE_PAIRS = 5_000  # fewer than a job takes, so that a pass over thousands of tasks is quick
 
@@ -167,6 +168,18 @@ def fresh_examples(kind: str, seed: int) -> list[Example]:
     return [example for example in found if example]
 
 
+def large_examples(kind: str, seed: int) -> list[Example]:
+    """Most invented tasks are small and most real ones large, so without these a task's size would say how lax to be.
+
+    Half are searched as thinly as a far larger table would be.
+    """
+    rng, found = np.random.default_rng([seed, KINDS.index(kind), 5]), []
+    for _ in range(_LARGE.get(kind, 8 if kind in DOMAINS else 2)):
+        task = invented(kind, _between(*_LARGE_ROWS, rng), int(rng.integers(1 << 30)))
+        found.append(_example(task, LARGE_WEIGHT, budget=_between(80, 400, rng) if rng.random() < 0.5 else None))
+    return [example for example in found if example]
+
+
 def attention(examples: list[Example], real_share: float, without: Container[str] = ()) -> NDArray[np.float64]:
     """Each example's share of the training. A real family counts for more with more tasks, but not in proportion."""
     tasks_in = Counter(family for family, _ in {(example.truth.family, example.truth.name) for example in examples})
@@ -197,11 +210,11 @@ def is_decidable(truth: Labelled, space: Workspace) -> bool:
     return not is_lost and (kind in _IN_ANY_SCRIPT or space.records.letters.max(initial=0) < _FIRST_IDEOGRAPH)
 
 
-def _example(truth: Labelled, weight: float, is_real: bool = False) -> Example | None:
+def _example(truth: Labelled, weight: float, is_real: bool = False, budget: int | None = None) -> Example | None:
     if not len(truth.a) or (truth.b is not None and not len(truth.b)):
         return None
     names = [name for table in (truth.a, truth.b) if table is not None for name in table.columns.column_names]
-    options = Options(columns=names if truth.declared else None)
+    options = Options(columns=names if truth.declared else None, budget=budget)
     with running(Run(threads=1)):
         space = Workspace(
             prepare(truth.a, truth.b, options), options, _SAMPLE_PAIRS * (3 if weight >= _WHOLE_TASK_WEIGHT else 1)

@@ -49,6 +49,14 @@ def test_learning_from_a_sample_drops_many_pairs_and_few_matches(monkeypatch, wi
     assert sampled.score(found.pairs) == pytest.approx(found.score, abs=1e-5)
 
 
+def test_a_large_list_of_names_that_is_searched_thinly_gets_few_wrong_links():
+    """The budget is that of a million rows. Many a row's best candidate then shares only its town."""
+    truth = labelled("organisations", 15_000, 7, within=False)
+    matcher = FastMatcher(prepare(truth.a, truth.b, Options()), Options(budget=80))
+    _, precision, recall = truth.link_quality(find_links(matcher.task, matcher, Options()).pairs)
+    assert precision > 93 and recall > 85
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_shape_of_invented_task_is_resolved_well(kind):
     """A task may be all but undecidable, such as a few matches among near twins, so the floor is on the median."""
