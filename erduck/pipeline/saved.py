@@ -81,7 +81,7 @@ class SavedModel(NamedTuple):
         def source(number: int, table: Table) -> Source:
             usual = stacking.sources[min(number, len(stacking.sources) - 1)]
             fitting = [own for own in stacking.sources if not lacking(own.sources(), table)]
-            chosen = max(fitting, key=lambda own: (len(own.sources()), own is usual), default=usual)
+            chosen = max(fitting, key=lambda own: (own is usual, len(own.sources())), default=usual)
             require_columns(self.name, chosen.sources(), table)
             return chosen.adapted(table, number)
 
