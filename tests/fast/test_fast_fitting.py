@@ -40,7 +40,7 @@ def resolve(truth, weights=None):
 def test_learning_from_a_sample_drops_many_pairs_and_few_matches(monkeypatch, within):
     truth = labelled("people", 8000, 7, within)
     sampled, sampled_f1 = resolve(truth)
-    monkeypatch.setattr(Workspace.__init__, "__defaults__", (10**9, None))
+    monkeypatch.setattr(Workspace.__init__, "__defaults__", (10**9, None, None))
     monkeypatch.setattr(workspace, "_SAMPLE_CELLS", 10**9)
     whole_f1 = resolve(truth)[1]
     found = sampled.candidates()
