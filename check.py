@@ -17,6 +17,7 @@ CORE_TESTS = [
     "tests/bridge/test_statements.py",
     "tests/indexes/test_changes.py",
 ]
+SIDE_BY_SIDE = ["--numprocesses=2", "--dist=loadfile"]
 TEST_TOOLS = ["hypothesis", "pytest", "pytest-timeout"]
 
 
@@ -45,7 +46,8 @@ if __name__ == "__main__":
     run(linters, "ruff", "check")
     run(linters, "ruff", "format", "--check")
     run(linters, "mypy", "--python-executable", str(project))
-    run(project, "pytest", *sys.argv[1:])
+    run(project, "erduck", "--compile")  # once, and not in both processes
+    run(project, "pytest", *(sys.argv[1:] or SIDE_BY_SIDE))
     if not sys.argv[1:]:
         bare = environment(ROOT / ".venv" / "bare", "--editable", ".", *lowest_versions(), *TEST_TOOLS)
         run(bare, "pytest", *CORE_TESTS)
