@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from erduck.arrays import offsets_of
 from erduck.compiled import bit_length, int64, kernel, prefetch, subroutine
+from erduck.filtering.sketches import Sketches, likeness
 from erduck.pairs import Scored
 from erduck.runtime import in_chunks, parallel_map
 from erduck.sorting import sort_in_place
@@ -29,9 +30,11 @@ class Tokens(NamedTuple):
     ids: NDArray[np.uint32]  # numbered from 0, or well-mixed hashes
     weights: Floats  # positive; an indexed record needs none
     sizes: Floats  # each record's total weight
+    sketches: Sketches
 
     def part(self, start: int, stop: int) -> "Tokens":
-        return Tokens(self.starts[start : stop + 1], self.ids, self.weights, self.sizes[start:stop])
+        own = slice(start, stop)
+        return Tokens(self.starts[start : stop + 1], self.ids, self.weights, self.sizes[own], self.sketches[own])
 
 
 class Index(NamedTuple):
@@ -39,6 +42,7 @@ class Index(NamedTuple):
     shift: int  # from a token to its bucket
     postings: NDArray[np.uint64]  # sorted; token in the high half, record in the low
     sizes: Floats
+    sketches: Sketches
 
 
 class Search(NamedTuple):
@@ -51,6 +55,8 @@ class Search(NamedTuple):
     least: float = 0.0  # the similarity that every neighbour needs
     discount: float = 0.0  # a token's weight is divided by 1 + discount * (further records that have it)
     reverse: int = 0  # each indexed record also keeps this many of the queries that met it
+    sketch_power: int = 0  # past `least`, a similarity is scaled by this power of the two sketches' likeness
+    least_share: float = 0.0  # of its query's greatest overlap, that every neighbour needs
 
 
 class Found(NamedTuple):
@@ -72,6 +78,8 @@ class _Limits(NamedTuple):
     close: float
     least: float
     discount: float
+    sketch_power: int
+    least_share: float
 
 
 class _Scratch(NamedTuple):
@@ -98,15 +106,16 @@ def build_index(*parts: Tokens) -> Index:
     postings = np.empty(places[-1], np.uint64)
     parallel_map(lambda at: _post(*parts[at][:2], firsts[at], postings[places[at] :]), range(len(parts)))
     sort_in_place(postings)
-    return index_of(postings, np.concatenate([part.sizes for part in parts]))
+    sizes, sketches = zip(*((part.sizes, part.sketches) for part in parts), strict=True)
+    return index_of(postings, np.concatenate(sizes), np.concatenate(sketches))
 
 
-def index_of(postings: NDArray[np.uint64], sizes: Floats) -> Index:
+def index_of(postings: NDArray[np.uint64], sizes: Floats, sketches: Sketches) -> Index:
     bits = (int(postings[-1]) >> 32).bit_length() if len(postings) else 0
     shift = max(0, bits - max(len(postings) // 4, min(len(postings), 1 << 18)).bit_length())
     starts = np.zeros((1 << bits - shift) + 2, np.uint32)  # with an empty bucket for the tokens beyond
     _mark_ends(postings, shift, starts[1:])
-    return Index(np.maximum.accumulate(starts, out=starts), shift, postings, sizes)
+    return Index(np.maximum.accumulate(starts, out=starts), shift, postings, sizes, sketches)
 
 
 def chunk_size(settings: Search, records: int) -> int:
@@ -122,7 +131,8 @@ def search_range(
     k = max(1, min(settings.k, records))
     always = k if settings.always is None else min(settings.always, k)
     budget = settings.budget or len(index.postings) + 1
-    limits = _Limits(k, METRICS.index(settings.metric), budget, settings.within, always, *map(float, settings[5:8]))
+    bars = *map(float, settings[5:8]), settings.sketch_power, float(settings.least_share)
+    limits = _Limits(k, METRICS.index(settings.metric), budget, settings.within, always, *bars)
     by_thread: dict[int, _Scratch] = defaultdict(lambda: _Scratch.of(records, settings.reverse, lengths))
 
     def chunk(start: int, stop: int) -> Scored:
@@ -198,8 +208,8 @@ def _search(
         own = (starts[query] - base, starts[query + 1] - base)
         longest, spare = _plan_reading(index, queries, own, limits, spans, scratch)
         met, unread = _read_postings(index, queries, own, limits, spans, scratch, (longest, spare))
-        size = np.float64(queries.sizes[query])
-        found = _keep_nearest(index, limits, scratch, (first + query, size, 1 - unread / size), met, result, found)
+        met = _keep_leading(index, limits, scratch, first + query, met) if limits.least_share else met
+        found = _keep_nearest(index, queries, limits, scratch, (query, first + query, unread, met), result, found)
     return found
 
 
@@ -260,19 +270,43 @@ def _read_postings(
 
 
 @subroutine
-def _keep_nearest(
-    index: Index, limits: _Limits, scratch: _Scratch, asker: tuple, met: int, result: Scored, found: int
-) -> int:
-    """`asker` is the query, its size, and the share of it that was read. Returns the number of pairs found so far."""
-    (query, size, read), (a, _, score), kept = asker, result, 0
-    least_bar, close_bar = _order_of(limits.least * read, limits.metric), _order_of(limits.close * read, limits.metric)
-    bar = least_bar
+def _keep_leading(index: Index, limits: _Limits, scratch: _Scratch, query: int, met: int) -> int:
+    """Forget the records that are far behind the best, before their sizes and sketches cost a trip to memory."""
+    most, kept, itself = np.float32(0), 0, query if limits.within else -1
     for position in range(met):
         record = np.uint32(scratch.touched[position])
-        value = _order(np.float64(scratch.overlaps[record]), size, np.float64(index.sizes[record]), limits.metric)
+        most = max(most, scratch.overlaps[record] * np.float32(record != itself))
+    for position in range(met):
+        record = np.uint32(scratch.touched[position])
+        is_kept = scratch.overlaps[record] >= most * np.float32(limits.least_share)
+        scratch.overlaps[record] *= np.float32(is_kept)
+        scratch.touched[np.uint64(kept)] = record
+        kept += is_kept
+    for position in range(kept):
+        prefetch(index.sketches, int64(scratch.touched[position]) * index.sketches.shape[1])
+        prefetch(index.sizes, scratch.touched[position])
+    return kept
+
+
+@subroutine
+def _keep_nearest(
+    index: Index, queries: Tokens, limits: _Limits, scratch: _Scratch, asker: tuple, result: Scored, found: int
+) -> int:
+    """`asker` is the query's place and number, its unread weight and the records met. Returns the pairs so far."""
+    (place, query, unread, met), (a, _, score), kept, bar = asker, result, 0, 0.0
+    size = np.float64(queries.sizes[place])
+    read = 1 - unread / size
+    least_bar, close_bar = _order_of(limits.least * read, limits.metric), _order_of(limits.close * read, limits.metric)
+    for position in range(met):
+        record = np.uint32(scratch.touched[position])
+        overlap, other_size = np.float64(scratch.overlaps[record]), np.float64(index.sizes[record])
+        value = _order(overlap, size, other_size, limits.metric)
         scratch.overlaps[record] = 0
         if value < least_bar or (limits.within and record == query):
             continue
+        if limits.sketch_power:
+            overlap *= likeness(queries.sketches, place, index.sketches, record) ** limits.sketch_power
+            value = _order(overlap, size, other_size, limits.metric)
         if len(scratch.to_beat) and np.float32(value) >= scratch.to_beat[record]:
             scratch.to_beat[record] = _offer(scratch.best_queries, int64(record), np.float32(value), query)
         if value >= bar:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from erduck.arrays import encode, offsets_of, take, text_array, text_buffers, text_scalar, to_arrow, to_numpy
 from erduck.compiled import int64, kernel
 from erduck.filtering.index import Tokens
+from erduck.filtering.sketches import no_sketches
 from erduck.runtime import in_chunks
 from erduck.tables import Ints, Offsets
 
@@ -47,7 +48,8 @@ def qgram_tokens(texts: pa.Array, groups: Ints, q: int, multiset: bool) -> Token
     hashes, counts = zip(*in_chunks(chunk, len(texts), 4096), strict=True)
     ids, _ = encode(pa.chunked_array([to_arrow(part) for part in hashes]))
     sizes = np.concatenate(counts)
-    return Tokens(offsets_of(sizes), ids.view(np.uint32), np.ones(len(ids), np.float32), sizes.astype(np.float32))
+    weights = np.ones(len(ids), np.float32)
+    return Tokens(offsets_of(sizes), ids.view(np.uint32), weights, sizes.astype(np.float32), no_sketches(len(sizes)))
 
 
 @kernel

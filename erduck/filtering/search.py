@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from erduck.arrays import spread
 from erduck.execution import map_batches, put, results, shares, submit
 from erduck.filtering.index import Found, Index, Search, Tokens, chunk_size, index_of, reverse_pairs, search_range
+from erduck.filtering.sketches import Sketches
 from erduck.pairs import Scored, concatenate
 from erduck.runtime import current
 from erduck.tables import Floats
@@ -30,6 +31,7 @@ class _Lists(NamedTuple):
 
     postings: NDArray[np.uint64]
     sizes: Floats  # of its record
+    sketches: Sketches
     lengths: NDArray[np.uint32]  # of its whole list
 
 
@@ -54,12 +56,13 @@ def search(index: Index, queries: Queries, count: int, settings: Search) -> Scor
 def _in_shards(index: Index, queries: Queries, settings: Search, cuts: list[slice]) -> Iterator[Found]:
     firsts = np.unique(np.append(index.postings[_SHARD_POSTINGS::_SHARD_POSTINGS] & ~_RECORD, np.uint64(0)))
     bounds = pairwise([*np.searchsorted(index.postings, firsts), None])
-    shards = [put((own := index.postings[start:stop], index.sizes[own & _RECORD])) for start, stop in bounds]
+    parts = (index.postings[start:stop] for start, stop in bounds)
+    shards = [put((own, index.sizes[own & _RECORD], index.sketches[own & _RECORD])) for own in parts]
 
     def searching(cut: slice) -> object:
         tokens = queries(cut.start, cut.stop)
         own = slice(tokens.starts[0], tokens.starts[-1])
-        tokens = Tokens(tokens.starts - own.start, tokens.ids[own], tokens.weights[own], tokens.sizes)
+        tokens = tokens._replace(starts=tokens.starts - own.start, ids=tokens.ids[own], weights=tokens.weights[own])
         wanted = np.unique(tokens.ids).astype(np.uint64) << 32
         by_shard = zip(shards, np.split(wanted, np.searchsorted(wanted, firsts[1:])), strict=True)
         lists = [submit(_lists_of, shard, some, settings.budget or len(index.sizes)) for shard, some in by_shard]
@@ -68,12 +71,13 @@ def _in_shards(index: Index, queries: Queries, settings: Search, cuts: list[slic
     return results(map(searching, cuts), len(cuts))
 
 
-def _lists_of(shard: tuple[NDArray[np.uint64], Floats], tokens: NDArray[np.uint64], budget: int) -> _Lists:
-    postings, sizes = shard
+def _lists_of(shard: tuple[NDArray, Floats, Sketches], tokens: NDArray[np.uint64], budget: int) -> _Lists:
+    postings, sizes, sketches = shard
     starts = np.searchsorted(postings, tokens)
     lengths = np.searchsorted(postings, tokens | _RECORD) - starts
     token, place = spread(np.minimum(lengths, budget))
-    return _Lists(postings[starts[token] + place], sizes[starts[token] + place], lengths[token].astype(np.uint32))
+    own = starts[token] + place
+    return _Lists(postings[own], sizes[own], sketches[own], lengths[token].astype(np.uint32))
 
 
 def _search_lists(tokens: Tokens, settings: Search, first: int, *parts: _Lists) -> Found:
@@ -82,8 +86,9 @@ def _search_lists(tokens: Tokens, settings: Search, first: int, *parts: _Lists) 
     themselves = np.arange(first, first + count * settings.within, dtype=np.int32)
     records, places = np.unique(np.append(lists.postings.astype(np.int32), themselves), return_inverse=True)
     places, sizes = places[: len(lists.postings)], np.ones(len(records), np.float32)
-    sizes[places] = lists.sizes
-    index = index_of(lists.postings & ~_RECORD | places.astype(np.uint64), sizes)
+    sketches = np.zeros((len(records), lists.sketches.shape[1]), np.int64)
+    sizes[places], sketches[places] = lists.sizes, lists.sketches
+    index = index_of(lists.postings & ~_RECORD | places.astype(np.uint64), sizes, sketches)
     start = int(np.searchsorted(records, first)) if settings.within else first
 
     def queries(low: int, high: int) -> Tokens:

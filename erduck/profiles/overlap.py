@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from erduck.arrays import evenly, join_texts, offsets_of
 from erduck.filtering.index import Search, Tokens, build_index
 from erduck.filtering.search import search
+from erduck.filtering.sketches import no_sketches
 from erduck.profiles.columns import Column
 from erduck.profiles.spelling import magnitudes
 from erduck.profiles.words import Words, split_words
@@ -114,7 +115,7 @@ def _weighted(words: Words) -> Tokens:
     ids = words.ids()
     weights = np.log((rows + 1) / np.minimum(np.bincount(ids), rows))[ids].astype(np.float32)
     sizes = np.diff(np.append(0, np.cumsum(weights, dtype=np.float64))[words.value_starts]).astype(np.float32)
-    return Tokens(words.value_starts, ids.view(np.uint32), weights, sizes)
+    return Tokens(words.value_starts, ids.view(np.uint32), weights, sizes, no_sketches(len(sizes)))
 
 
 def _places(columns: list[Column], rows: NDArray) -> list[dict[int, dict[int, int]]]:

@@ -1,7 +1,6 @@
 """Records encoded for comparing: each distinct value once, as words and letters with their rarities."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +15,8 @@ from erduck.profiles.scripts import transliterations
 from erduck.profiles.spelling import KINDS, magnitudes
 from erduck.profiles.statistics import GRAM_SLOTS, QUANTILES, SMOOTHING, TermStats, gram_slot, rarity, slide, slots_for
 from erduck.profiles.task import Task
-from erduck.profiles.words import NUMBER, Words, split_words
-from erduck.runtime import in_chunks, parallel_map
+from erduck.profiles.words import NUMBER, Words, count_words, split_words
+from erduck.runtime import in_chunks
 from erduck.tables import Flags, Floats, Ints, Offsets
 
 TEXT, CODE, QUANTITY, DATE, POSITION = map(KINDS.index, ("text", "code", "quantity", "date", "position"))
@@ -59,7 +58,7 @@ WORD = np.dtype(
 _USUAL_LETTERS, _USUAL_FIELDS = 80, 100
 _USUAL_WORD_SHARES = (0.05, 0.05, 0.03, 0.015, 0.005, 0.003)  # by length: a short word is a common one in most tables
 _USUAL_GRAM_SHARE, _USUAL_VALUE_SHARE = 0.005, 0.002
-_CHUNK = 50_000
+_CHUNK = 20_000
 
 
 class Records(NamedTuple):
@@ -109,18 +108,25 @@ def encode(task: Task, stats: TermStats | None = None, known: TermStats | None =
     values["latin"][foreign] = np.arange(len(task.values), len(texts))
     field_of = np.repeat(np.arange(len(task.fields), dtype=np.int32), np.diff(task.value_starts))
     field_of = np.append(field_of, field_of[foreign])
-    steps: list[Callable[[], Any]] = [lambda: split_words(texts), lambda: _count_values(task, values)]
-    split: Words = parallel_map(lambda step: step(), steps)[0]
+    _count_values(task, values)
     values["count"][len(task.values) : -1] = values["count"][foreign]
 
     kinds = np.array([KINDS.index(field.kind) for field in task.fields], np.int32)
-    words, gram_rarity = np.zeros(len(split.hashes) + 1, WORD), np.empty(GRAM_SLOTS, np.float32)
-    most_words = min(int(np.diff(split.value_starts).max(initial=0)) * len(kinds), len(words))
-    records = Records(task.cells, task.groups, kinds, values, words, split.letters, gram_rarity, most_words)
-    amounts, names = read_amounts(split), name_table()
-    values["first_word"][-1], values["first_letter"][-1] = len(split.hashes), len(split.letters)
-    words["first_letter"][-1] = len(split.letters)
-    in_chunks(lambda start, stop: _lay_out(split, amounts, names, field_of, records, start, stop), len(texts), _CHUNK)
+    # Counting first lets each chunk go straight to its place, so no word is held twice.
+    counts = zip(*in_chunks(lambda start, stop: count_words(texts[start:stop]), len(texts), _CHUNK), strict=True)
+    values["first_word"], values["first_letter"] = (offsets_of(np.concatenate(own)) for own in counts)
+    words, gram_rarity = np.zeros(values["first_word"][-1] + 1, WORD), np.empty(GRAM_SLOTS, np.float32)
+    letters, names = np.empty(values["first_letter"][-1], np.uint16), name_table()
+    words["first_letter"][-1] = len(letters)
+    most_words = min(int(np.diff(values["first_word"]).max(initial=0)) * len(kinds), len(words))
+    records = Records(task.cells, task.groups, kinds, values, words, letters, gram_rarity, most_words)
+
+    def lay_out(start: int, stop: int) -> None:
+        split = split_words(texts[start:stop])
+        letters[slice(*values["first_letter"][[start, stop]])] = split.letters
+        _lay_out(split, read_amounts(split), names, field_of, records, start)
+
+    in_chunks(lay_out, len(texts), _CHUNK)
     stats = stats or _term_stats(task, records)
     stats = stats.at_least(known) if known else stats
     _weigh_grams(stats, gram_rarity)
@@ -175,17 +181,15 @@ def letter_count(items: NDArray, at: int) -> int:
 
 
 @kernel
-def _lay_out(
-    split: Words, amounts: Amounts, names: Flags, field_of: Ints, records: Records, start: int, stop: int
-) -> None:
-    for at in range(start, stop):
-        value = records.values[at]
-        value.first_word, value.first_letter = split.value_starts[at], split.starts[split.value_starts[at]]
-        value.hash = mix(field_of[at], (value.number < 0) + 2 * (value.rank < 0))  # words have no signs
+def _lay_out(split: Words, amounts: Amounts, names: Flags, field_of: Ints, records: Records, start: int) -> None:
+    first_word, first_letter = records.values[start].first_word, records.values[start].first_letter
+    for at in range(len(split.value_starts) - 1):
+        value = records.values[start + at]
+        value.hash = mix(field_of[start + at], (value.number < 0) + 2 * (value.rank < 0))  # words have no signs
         for place in range(split.value_starts[at], split.value_starts[at + 1]):
-            word = records.words[place]
+            word = records.words[first_word + place]
             word.hash, word.spelling = amounts.hashes[place], split.hashes[place]
-            word.first_letter, word.shape = split.starts[place], split.shapes[place]
+            word.first_letter, word.shape = first_letter + split.starts[place], split.shapes[place]
             word.amount, word.dimension = amounts.amount[place], amounts.dimension[place]
             word.opens_item = split.opens_item[place]
             word.is_given_name = word.shape != NUMBER and is_given_name(names, word.spelling)

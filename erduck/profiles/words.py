@@ -35,6 +35,12 @@ def split_words(values: pa.Array) -> Words:
     return Words(letters, offsets_of(counts), offsets_of(lengths), *by_word)
 
 
+def count_words(values: pa.Array) -> tuple[Ints, Offsets]:
+    """Each value's words and letters."""
+    _, counts, lengths, *_ = _split_chunk(*text_buffers(values))
+    return counts, np.diff(offsets_of(lengths)[offsets_of(counts)])
+
+
 class _Chunk(NamedTuple):
     letters: NDArray[np.uint16]
     counts: Ints  # of each value's words

@@ -21,6 +21,7 @@ _POSTINGS_PER_VIEW, _MOST_VIEWS = 500, 3
 _FEW_RECORDS = 1_000
 _MOST_NEIGHBOURS = 24  # where all of them are close
 _CLOSE, _LEAST, _LEAST_IN_ONE_FIELD = 0.35, 0.02, 0.4
+_SKETCH_POWER = (80, 300, 1_000), (8, 4, 0)  # by budget. With a large one, the trigrams are tokens themselves
 
 
 class View(NamedTuple):
@@ -77,14 +78,16 @@ def plan_views(queries: range, indexed: range, worth: Floats, options: Options) 
     widest = options.k or (_MOST_NEIGHBOURS if within else k)
     # Among few postings, a token that several records have is a poor sign: most often of a household, not of a match.
     discount = 0.5 * min(_LEAST_BUDGET / budget, 1) ** 2
-    settings = Search(
-        widest, options.metric or "cosine", budget, within, forward, _CLOSE, _LEAST, discount, k * (not within)
-    )
+    metric, reverse, power = options.metric or "cosine", k * (not within), round(np.interp(budget, *_SKETCH_POWER))
+    # The sketches scale every similarity down, and can lift a pair that shares few tokens above the others.
+    close, least = _CLOSE * 0.82**power, _LEAST * 0.85**power
+    settings = Search(widest, metric, budget, within, forward, close, least, discount, reverse, power, power / 80)
 
     allowance = max(_LEAST_TOKENS, min(budget, _MOST_BUDGET) // _POSTINGS_PER_TOKEN)
+    keys = 7 if allowance < 60 else 10
 
     def scheme(fields: NDArray) -> Scheme:
-        return Scheme(allowance, budget, 7 if allowance < 60 else 10, options.q or 3, fields.astype(np.int32), count, 2)
+        return Scheme(allowance, budget, keys, options.q or 3, fields.astype(np.int32), count, 2, power > 0)
 
     best_first = np.argsort(-worth, kind="stable")
     alone = [field for field in best_first[: min(budget // _POSTINGS_PER_VIEW, _MOST_VIEWS)] if worth[field] > 0]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from erduck.compiled import float64, int64, kernel, mix, prefetch, subroutine
 from erduck.filtering.index import Tokens
+from erduck.filtering.sketches import SKETCH_BITS, Sketches
 from erduck.profiles.positions import METRES_PER_DEGREE
 from erduck.profiles.records import DATE, POSITION, QUANTITY, Records, damping, letter_count
 from erduck.profiles.statistics import gram_slot, slide
@@ -21,6 +22,7 @@ _LONG_GRAM = 5  # letters, where a trigram is too common to be read
 _CELL_METRES = (300.0, 6_000.0)
 _PAIRED_FROM = 1 / 16  # of the budget: words that are this common also form pairs
 _SEEN_SLOTS = 1 << 12
+_SKETCHED_LETTERS = 160  # of a record, so that at most about half of its bits are set
 
 
 class Scheme(NamedTuple):
@@ -31,6 +33,7 @@ class Scheme(NamedTuple):
     fields: Ints
     records: int  # of the task
     least_count: int  # of a word that is a token. In a stored index, even one that no record has may yet come
+    is_sketched: bool
 
 
 class _Draft(NamedTuple):
@@ -46,6 +49,7 @@ def tokenise(records: Records, scheme: Scheme, start: int, stop: int) -> Tokens:
         np.empty(room, np.uint32),
         np.empty(room, np.float32),
         np.zeros(stop - start, np.float32),
+        np.zeros((stop - start, SKETCH_BITS // 64 * scheme.is_sketched), np.int64),
     )
     _tokenise(records, scheme, start, _Draft(np.zeros(_SEEN_SLOTS, np.int64), np.zeros((scheme.keys + 1, 3)), tokens))
     return tokens._replace(ids=tokens.ids[: tokens.starts[-1]], weights=tokens.weights[: tokens.starts[-1]])
@@ -156,6 +160,27 @@ def _emit_grams(records: Records, scheme: Scheme, draft: _Draft, record: int, wr
     return written
 
 
+@subroutine
+def _sketch(records: Records, scheme: Scheme, record: int, sketches: Sketches, row: int) -> None:
+    """A long value gives a share of its trigrams, chosen by their hash so that two like values give the same."""
+    room = float(_SKETCHED_LETTERS)
+    for field in scheme.fields:
+        at = records.cells[record, field]
+        if at < 0 or room < 1 or records.kinds[field] == QUANTITY or records.kinds[field] == POSITION:
+            continue
+        at = records.values[at].latin
+        share = damping(letter_count(records.values, at))
+        for place in range(records.values[at].first_word, records.values[at + 1].first_word):
+            window = 0
+            for letter in range(records.words[place].first_letter, records.words[place + 1].first_letter):
+                window = slide(window, records.letters[np.uint64(letter)])
+                slot = int64(gram_slot(window))
+                sketches[row, np.uint64(slot >> 14)] |= int64((slot & 255) < 256 * share) << (slot >> 8 & 63)
+            room -= max(share, 0.1) * letter_count(records.words, place)
+            if room < 1:
+                break
+
+
 @kernel
 def _tokenise(records: Records, scheme: Scheme, first: int, draft: _Draft) -> None:
     tokens, keys, cells = draft.tokens, draft.keys, records.cells
@@ -176,6 +201,8 @@ def _tokenise(records: Records, scheme: Scheme, first: int, draft: _Draft) -> No
             2 * (limit - written) > scheme.allowance + 2 * held
         ):  # a few trigrams of the first field would not be worth it
             written = _emit_grams(records, scheme, draft, record, written, limit)
+        if scheme.is_sketched:
+            _sketch(records, scheme, record, tokens.sketches, record - first)
         for at in range(begin, written):
             size += tokens.weights[at]
         tokens.sizes[record - first], tokens.starts[record - first + 1] = size, written
