@@ -51,7 +51,7 @@ Figures = dict[str, float]
 class Fitted:
     def __init__(self, truth: Labelled, weights: Weights, options: Options | None = None) -> None:
         self.truth = truth
-        self.matcher = FastMatcher(prepare(truth.a, truth.b, Options()), options or Options(), weights)
+        self.matcher = FastMatcher.fit(prepare(truth.a, truth.b, Options()), options or Options(), weights)
         self.task = self.matcher.task
 
     def links(self, threshold: float = Options.threshold) -> Pairs:

@@ -141,7 +141,7 @@ def dedupe(table: Table, weights: Weights) -> Entities:
 
 
 def fitted(a: Table, b: Table | None, weights: Weights) -> FastMatcher:
-    return FastMatcher(prepare(a, b, OPTIONS), OPTIONS, weights)
+    return FastMatcher.fit(prepare(a, b, OPTIONS), OPTIONS, weights)
 
 
 MEASURES: dict[str, Callable[[Labelled, Weights], Figures]] = {

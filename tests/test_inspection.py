@@ -166,7 +166,7 @@ def test_empty_tables_give_empty_answers(shops):
 def test_a_fields_effect_is_what_the_pair_loses_without_it():
     """The same pair is judged again with the field empty in both rows, by the model that was fitted with it."""
     a, b, matches = link_task("companies", 200, seed=1)
-    matcher = FastMatcher(prepare(Table("a", a), Table("b", b), Options()), Options(index="b"))
+    matcher = FastMatcher.fit(prepare(Table("a", a), Table("b", b), Options()), Options(index="b"))
     task, model = matcher.task, matcher.frozen().model
     pairs = Pairs(task.a_records[matches.a], task.b_records[matches.b])
     records, positions = encode(task)[0], Pairs(pairs.a, pairs.b + np.int32(task.b_start))

@@ -33,7 +33,7 @@ def doubtful_pairs(truths: list[Labelled]) -> tuple[Examples, np.ndarray]:
     """Every task's candidates, weighted by doubt, and the family of each."""
     tasks_in, texts, columns = Counter(truth.family for truth in truths), [], []
     for truth in truths:
-        matcher = FastMatcher(prepare(truth.a, truth.b, Options()), Options())
+        matcher = FastMatcher.fit(prepare(truth.a, truth.b, Options()), Options())
         task, found, start = matcher.task, matcher.candidates(), sum(map(len, texts))
         found = found.take(found.score > 1e-3)
         pairs = Pairs(found.a, found.b + task.b_start)

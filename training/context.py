@@ -9,21 +9,9 @@ import numpy as np
 from erduck.arrays import sigmoid
 from erduck.matching.fast import features
 from erduck.matching.fast.context import HOPELESS, Judged
-from erduck.matching.fast.model import (
-    LOOK_UP,
-    InContext,
-    Model,
-    Pass,
-    competing,
-    fit_context,
-    fit_fields,
-    judge_candidates,
-    kept_logit,
-    next_pass,
-    pass_with,
-    unseen_queries,
-)
+from erduck.matching.fast.model import Model, Pass, fit_fields, judge_candidates, next_pass, pass_with
 from erduck.matching.fast.network import Network
+from erduck.matching.fast.scores import LOOK_UP, InContext, competing, fit_context, kept_logit, unseen_queries
 from erduck.tables import Floats
 from training.draws import Drawn, Rng, draw, fit
 from training.examples import LARGE_WEIGHT, Example, attention

@@ -54,7 +54,7 @@ def outcomes(folder: Path, models: Path) -> list[Outcome]:
 def _judged(truth: Labelled, family: str, models: Path, weight: float) -> list[Outcome]:
     if not truth.match_count():
         return []
-    matcher = FastMatcher(prepare(truth.a, truth.b, Options()), Options(), load_weights(models / f"{family}.npz"))
+    matcher = FastMatcher.fit(prepare(truth.a, truth.b, Options()), Options(), load_weights(models / f"{family}.npz"))
     task, found = matcher.task, []
     for threshold in (Options.threshold, *_OTHER_THRESHOLDS):
         if task.within:

@@ -63,7 +63,7 @@ def samples(folder: Path, models: Path) -> list[Sample]:
 
 
 def _sample(truth: Labelled, family: str, share: float, models: Path, rng: np.random.Generator) -> Sample | None:
-    matcher = FastMatcher(prepare(truth.a, truth.b, Options()), Options(), load_weights(models / f"{family}.npz"))
+    matcher = FastMatcher.fit(prepare(truth.a, truth.b, Options()), Options(), load_weights(models / f"{family}.npz"))
     task, found = matcher.task, matcher.candidates()
     rows = Pairs(first_rows(task.a_records)[found.a], first_rows(task.b_records)[found.b])
     odds, is_match, sizes = logit(found.score), truth.is_match(rows), np.bincount(entities := truth.entities())

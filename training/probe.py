@@ -18,7 +18,7 @@ def probe_scores(weights: Weights) -> Floats:
     for domain in DOMAINS:
         (a, b, _), (table, _) = link_task(domain, _ROWS, 0, noise=2), dedupe_task(domain, _ROWS, 0, noise=2)
         for sides in ((Table("a", a), Table("b", b)), (Table("t", table), None)):
-            matcher = FastMatcher(prepare(*sides, Options()), Options(), weights)
+            matcher = FastMatcher.fit(prepare(*sides, Options()), Options(), weights)
             found = matcher.searched().take(slice(_NEIGHBOURS))
             scores.append(matcher.score(Pairs(found.a, found.b - np.int32(matcher.task.b_start))))
     return np.concatenate(scores)

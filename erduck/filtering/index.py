@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from erduck.arrays import offsets_of
-from erduck.compiled import bit_length, int64, kernel, prefetch, subroutine
+from erduck.compiled import bit_length, float64, int64, kernel, prefetch, subroutine
 from erduck.filtering.sketches import Sketches, likeness
 from erduck.pairs import Scored
 from erduck.runtime import in_chunks, parallel_map
@@ -131,8 +131,9 @@ def search_range(
     k = max(1, min(settings.k, records))
     always = k if settings.always is None else min(settings.always, k)
     budget = settings.budget or len(index.postings) + 1
-    bars = *map(float, settings[5:8]), settings.sketch_power, float(settings.least_share)
-    limits = _Limits(k, METRICS.index(settings.metric), budget, settings.within, always, *bars)
+    metric, (close, least, discount) = METRICS.index(settings.metric), map(float, settings[5:8])
+    bars = close, least, discount, settings.sketch_power, float(settings.least_share)
+    limits = _Limits(k, metric, budget, settings.within, always, *bars)
     by_thread: dict[int, _Scratch] = defaultdict(lambda: _Scratch.of(records, settings.reverse, lengths))
 
     def chunk(start: int, stop: int) -> Scored:
@@ -299,13 +300,13 @@ def _keep_nearest(
     least_bar, close_bar = _order_of(limits.least * read, limits.metric), _order_of(limits.close * read, limits.metric)
     for position in range(met):
         record = np.uint32(scratch.touched[position])
-        overlap, other_size = np.float64(scratch.overlaps[record]), np.float64(index.sizes[record])
+        overlap, other_size = float64(scratch.overlaps[record]), float64(index.sizes[record])
         value = _order(overlap, size, other_size, limits.metric)
         scratch.overlaps[record] = 0
         if value < least_bar or (limits.within and record == query):
             continue
         if limits.sketch_power:
-            overlap *= likeness(queries.sketches, place, index.sketches, record) ** limits.sketch_power
+            overlap *= likeness(queries.sketches, place, index.sketches, int64(record)) ** limits.sketch_power
             value = _order(overlap, size, other_size, limits.metric)
         if len(scratch.to_beat) and np.float32(value) >= scratch.to_beat[record]:
             scratch.to_beat[record] = _offer(scratch.best_queries, int64(record), np.float32(value), query)

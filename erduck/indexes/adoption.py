@@ -5,7 +5,7 @@ from erduck.indexes.files import Facts
 from erduck.indexes.segments import Adopted, Layout
 from erduck.indexes.stored import StoredIndex
 from erduck.matching.catalogue import unknown_matcher
-from erduck.matching.fast.model import unseen_queries
+from erduck.matching.fast.scores import unseen_queries
 from erduck.options import Options
 from erduck.pipeline.saved import SavedModel, lacking, require_columns
 from erduck.tables import Table
@@ -16,7 +16,7 @@ def adopt(model: SavedModel, table: Table, has_entities: bool) -> Adopted:
     description, (learned, _, correction) = model.facts.description, model.trained()
     if has_entities or description.stacking:
         model.require("one table")
-    schemas, frozen = [*reversed(description.schemas)], learned.frozen._replace(correction=correction)
+    schemas, frozen = [*reversed(description.schemas)], learned.frozen.taught(correction)
     if lacking(schemas[0].sources(), table) and not lacking(schemas[-1].sources(), table):
         schemas, frozen = schemas[::-1], frozen._replace(context=frozen.context.swapped())
     require_columns(model.name, schemas[0].sources(), table)

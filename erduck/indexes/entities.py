@@ -10,7 +10,7 @@ from erduck.indexes.search import Batch
 from erduck.indexes.segments import NO_ENTITY
 from erduck.indexes.stored import StoredIndex, stored_labels
 from erduck.matching.fast.matcher import FastMatcher
-from erduck.matching.fast.model import Learned
+from erduck.matching.fast.scores import Learned
 from erduck.pipeline import Previous, find_entities, read_labels
 from erduck.pipeline.identity import carry_ids
 from erduck.tables import Ints
@@ -35,7 +35,7 @@ def updated_states(index: StoredIndex, new_rows: Ints, vacated: NDArray[np.int64
     known = None if index.facts.queries else stored_labels(index.name, index.facts, table, table)
     old = np.flatnonzero(states[rows] > NO_ENTITY).astype(np.int32)
     previous = Previous(old, states[rows[old]])
-    matcher = FastMatcher(task, options, learned=Learned(model.stats, model.entities))
+    matcher = FastMatcher.of_learned(task, options, Learned(model.stats, model.entities))
     labels = None if known is None else read_labels(known, within=True)
     entities = find_entities(task, matcher, options, labels, previous)
     states[rows] = carry_ids(entities, previous, table, salt=index.facts.revision).entity_id

@@ -22,6 +22,7 @@ from erduck.pipeline import dedupe, find_entities, read_labels
 from erduck.pipeline.jobs import prepared, taught
 from erduck.pipeline.labels import record_labels
 from erduck.pipeline.learning import level_correction
+from erduck.pipeline.rules import check_labels
 from erduck.profiles.records import encode
 from erduck.profiles.rules import fillers_of, under_rules
 from erduck.profiles.schema import Schema, read_task, rule_readings
@@ -100,10 +101,11 @@ def fitted(
         if facts.has_entities:
             known = None if facts.queries else stored_labels(writer.name, facts, table, table)
             labels = None if known is None else read_labels(known, within=True)
-            matcher = FastMatcher(task, options)
-            whole = taught(task, matcher, [table], options, labels)
+            check_labels(task, labels, [table])
+            matcher = FastMatcher.fit(task, options)
+            whole = taught(task, matcher, options, labels)
             task = matcher.task
-            frozen = matcher.frozen()._replace(correction=level_correction(matcher.score, record_labels(task, labels)))
+            frozen = matcher.frozen().taught(level_correction(matcher.score, record_labels(task, labels)))
             states = find_entities(task, whole, options, labels).entity_id if states is None else states
             del matcher, whole
         schema = Schema.of(task)

@@ -9,19 +9,9 @@ import numpy as np
 from erduck.errors import ErduckError
 from erduck.indexes.segments import Layout
 from erduck.indexes.stored import StoredIndex
-from erduck.matching.fast.model import (
-    Frozen,
-    Model,
-    fit_context,
-    fit_fields,
-    judge,
-    judge_candidates,
-    next_pass,
-    unseen_queries,
-)
-from erduck.matching.fast.near_twins import token_penalties
+from erduck.matching.fast.fitting import fit_look_ups, fit_unseen_look_ups, fit_without_idle
+from erduck.matching.fast.model import judge
 from erduck.matching.fast.network import default_weights
-from erduck.matching.fast.pooling import idle_fields
 from erduck.matching.fast.workspace import Workspace
 from erduck.options import Options
 from erduck.pairs import Labels, Pairs
@@ -30,11 +20,11 @@ from erduck.pipeline.learning import level_correction
 from erduck.profiles.alignment import align, find_column
 from erduck.profiles.columns import Column, Reading, column_names, joined, read_again, read_columns, shown_notation
 from erduck.profiles.composites import with_composites
-from erduck.profiles.preparation import declared_kinds, is_free
+from erduck.profiles.preparation import declared_kinds, named_columns
 from erduck.profiles.schema import Schema, read_task
 from erduck.profiles.spelling import alternatives
 from erduck.store import digest
-from erduck.tables import Floats, Table
+from erduck.tables import Flags, Floats, Table
 
 _ALIGNED_ROWS, _PROFILED_ROWS = 20_000, 2_000
 
@@ -44,41 +34,38 @@ def layout_key(queries: Table, pins: dict[str, str] | None) -> str:
 
 
 def layout_from_sample(index: StoredIndex, queries: Table, stored: Table, labels: Labels | None) -> Layout:
-    schema, weights = pair_columns(index, queries, stored, index.options.align)[0], default_weights()
-    for is_last in (False, True):
-        task = read_task((schema, queries), (index.model.schema, stored))
-        space = Workspace(task, replace(index.options, index=None), stats=index.model.stats)
-        fields = fit_fields(weights.pair, space.profile, space.sample)
-        idle = idle_fields(space.sample, fields.logits, fields.by_others) & is_free(task, index.options)
-        kept = [None if is_idle else reading for reading, is_idle in zip(schema.readings, idle, strict=True)]
-        if is_last or kept == schema.readings or not any(kept):
-            break
-        schema = schema._replace(readings=kept)
-    model = Model.of(fields, space.sample)
-    judged = judge_candidates(model, fields, space)
-    frozen = Frozen(model, fit_context(space, judged).pooled(), weights.context)
+    paired = schema = pair_columns(index, queries, stored, index.options.align)[0]
+    weights, options = default_weights(), replace(index.options, index=None)
+
+    def workspace_without(idle: Flags) -> Workspace:
+        nonlocal schema
+        readings = [None if is_idle else reading for reading, is_idle in zip(paired.readings, idle, strict=True)]
+        schema = paired._replace(readings=readings) if any(readings) else paired
+        return Workspace(read_task((schema, queries), (index.model.schema, stored)), options, stats=index.model.stats)
+
+    named = named_columns(options)
+    is_free = [
+        asked is not None and named.isdisjoint(map(str.lower, column_names(asked) + column_names(kept)))
+        for asked, kept in zip(paired.readings, index.model.schema.readings, strict=True)
+    ]
+    space, fields = fit_without_idle(workspace_without, np.array(is_free, np.bool_), weights)
+    frozen, judged = fit_look_ups(space, fields, weights)
 
     def score(pairs: Pairs) -> Floats:
-        asked = judge(model, space.comparer, Pairs(pairs.a, pairs.b + np.int32(task.b_start)))
+        asked = judge(frozen.model, space.comparer, Pairs(pairs.a, pairs.b + np.int32(space.task.b_start)))
         return frozen.in_look_ups().query_scores(asked, judged)
 
-    return Layout(schema, frozen._replace(correction=level_correction(score, record_labels(task, labels))), 0)
+    return Layout(schema, frozen.taught(level_correction(score, record_labels(space.task, labels))), 0)
 
 
 def layout_on_first_use(index: StoredIndex, queries: Table, pins: dict[str, str] | None) -> tuple[Layout, bool]:
-    """With no sample, stored rows stand in for the queries, and show only how random pairs agree.
-
-    Returns also whether the queries showed enough for the pairing to be worth keeping.
-    """
+    """With no sample. Returns also whether the queries showed enough for the pairing to be worth keeping."""
     own, sample = index.model.schema, index.sample(_PROFILED_ROWS)
     schema, guessed, is_settled = pair_columns(index, queries, index.sample(_ALIGNED_ROWS), pins)
     present = own._replace(readings=[asked and kept for asked, kept in zip(schema.readings, own.readings, strict=True)])
     task = read_task((present, index.sample(_PROFILED_ROWS // 2)), (own, sample))
     space = Workspace(task, Options(columns=index.options.columns, k=1, budget=80), stats=index.model.stats)
-    model = Model.of(next_pass(default_weights().pair, space.profile, space.sample, None), space.sample)
-    # Those stand-ins match only themselves, which says nothing of how tidy the queries are.
-    model = model._replace(penalties=token_penalties(model.parameters.statistics, space.sample.fields[:0]))
-    frozen = Frozen(model, unseen_queries(index.facts.fitted_rows, len(own.names)), default_weights().context)
+    frozen = fit_unseen_look_ups(space, index.facts.fitted_rows, default_weights())
     return Layout(schema, frozen, len(queries) * guessed), is_settled
 
 

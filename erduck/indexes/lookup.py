@@ -15,7 +15,8 @@ from erduck.indexes.ruling import identified, ruled_task
 from erduck.indexes.search import Batch
 from erduck.indexes.segments import PACKER, Layout
 from erduck.matching.fast.context import Judged
-from erduck.matching.fast.model import explanation, field_effects
+from erduck.matching.fast.model import field_effects
+from erduck.matching.fast.scores import explanation
 from erduck.matching.protocol import Explanation
 from erduck.options import Options
 from erduck.pairs import Pairs, Scored, best_of_each, concatenate

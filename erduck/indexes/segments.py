@@ -12,7 +12,7 @@ from erduck.filtering.index import Index, Search
 from erduck.hashing import hash_texts
 from erduck.matching.fast.candidates import View
 from erduck.matching.fast.context import EDGE
-from erduck.matching.fast.model import Frozen
+from erduck.matching.fast.scores import Frozen
 from erduck.matching.fast.tokens import Scheme
 from erduck.packing import Packer
 from erduck.pairs import Pairs

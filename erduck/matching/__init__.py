@@ -25,7 +25,7 @@ def open_matcher(task: Task, options: Options) -> Matcher:
         )
         if unused := [f"{name} :=" for name in idle if getattr(options, name) is not None]:
             notify(f"matcher := '{options.matcher}' ignores {' and '.join(unused)}")
-        return FastMatcher(task, options)
+        return FastMatcher.fit(task, options)
     if options.matcher == "zeroer":
         from erduck.matching.zeroer import ZeroER
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from erduck.arrays import run_starts, sigmoid
 from erduck.matching.fast.context import Judged
-from erduck.matching.fast.model import InContext, Model, fit_context, fit_fields, judge
+from erduck.matching.fast.model import Model, fit_fields, judge
 from erduck.matching.fast.network import default_weights
+from erduck.matching.fast.scores import InContext, fit_context
 from erduck.matching.fast.workspace import Workspace
 from erduck.matching.joined import JoinedMatcher
 from erduck.matching.relation import infer_relation

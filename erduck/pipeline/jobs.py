@@ -40,17 +40,17 @@ def fit(
         use_cluster(options.cluster, sum(table.columns.nbytes for table in tables))
     if model := SavedModel.named(options.matcher):
         matcher = model.matcher(tables, options)
-        if matcher.task.rules and labels is not None:
-            check_labels(matcher.task, labels, tables)
+        check_labels(matcher.task, labels, tables)
         return matcher.task, matcher
     found = kept_fit(tables, options, weights) if may_reuse else None
     if found is None:
         current().kept.clear()
         task = prepared(a, b, options)
-        if task.rules and labels is not None:  # refuse them before the work
-            check_labels(task, labels, tables)
+        check_labels(task, labels, tables)  # before the work
         keep_fit(found := Fit(tables, options, weights, task, open_matcher(task, options)))
-    return found.matcher.task, taught(found.task, found.matcher, tables, options, labels)
+    else:
+        check_labels(found.task, labels, tables)
+    return found.matcher.task, taught(found.task, found.matcher, options, labels)
 
 
 def prepared(a: Table, b: Table | None, options: Options) -> Task:
@@ -58,10 +58,8 @@ def prepared(a: Table, b: Table | None, options: Options) -> Task:
     return with_rules([a] if b is None else [a, b], prepare(a, b, options), options)
 
 
-def taught(given: Task, matcher: Matcher, tables: list[Table], options: Options, labels: Labels | None) -> Matcher:
+def taught(given: Task, matcher: Matcher, options: Options, labels: Labels | None) -> Matcher:
     """The matcher with what the labels teach, once the user knows how it read the task."""
-    if given.rules and labels is not None:
-        check_labels(given, labels, tables)
     _report_reading(given, matcher.task)
     known = record_labels(matcher.task, labels)
     return matcher if known is None else TaughtMatcher(matcher.task, matcher, options, known)

@@ -15,10 +15,11 @@ from erduck.errors import ErduckError
 from erduck.matching.catalogue import STORE
 from erduck.matching.fast.context import EDGE, Context
 from erduck.matching.fast.missing_words import WordHabits
-from erduck.matching.fast.model import Frozen, Learned, Model
+from erduck.matching.fast.model import Model
 from erduck.matching.fast.network import Fitted, Network, features_id
 from erduck.matching.fast.patterns import Patterns
 from erduck.matching.fast.pooling import TaskParameters
+from erduck.matching.fast.scores import Frozen, Learned
 from erduck.options import Relation
 from erduck.packing import Packer
 from erduck.pipeline.learning import Lesson

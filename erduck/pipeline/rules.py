@@ -72,7 +72,9 @@ def settled_clusters(task: Task, labels: Labels) -> Clusters:
     return clusters
 
 
-def check_labels(task: Task, labels: Labels, tables: list[Table]) -> None:
+def check_labels(task: Task, labels: Labels | None, tables: list[Table]) -> None:
+    if labels is None or not task.rules:
+        return
     try:
         settled_clusters(task, labels)
     except Contradiction as found:

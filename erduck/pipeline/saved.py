@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from erduck.errors import ErduckError
 from erduck.matching.fast.matcher import FastMatcher
-from erduck.matching.fast.model import Learned
+from erduck.matching.fast.scores import Learned
 from erduck.matching.protocol import Matcher
 from erduck.options import MATCHERS, RULES, Options
 from erduck.pairs import Labels
@@ -90,7 +90,7 @@ class SavedModel(NamedTuple):
     def matcher(self, tables: Sequence[Table], options: Options) -> Matcher:
         stage("cleaning")
         (learned, lesson, _), task = self.trained(), self._task(self.schemas(tables), tables, options)
-        matcher = FastMatcher(task, options, learned=learned)
+        matcher = FastMatcher.of_learned(task, options, learned)
         return matcher if lesson is None else TaughtMatcher(task, matcher, options, None, lesson)
 
     def labels(self) -> pa.Table | None:
@@ -118,7 +118,7 @@ class SavedModel(NamedTuple):
         description, options = self.facts.description, self.options(Options())
         options = in_stack(options, description.stacking) if description.stacking else options
         task = self._task(description.schemas, [Table(self.name, rows) for rows in contents.samples], options)
-        base = FastMatcher(task, options, keeps_fields=True)
+        base = FastMatcher.fit(task, options, keeps_fields=True)
         known = None if contents.labels is None else record_labels(task, in_sample(contents.labels))
         return trained_by(base, known and TaughtMatcher(task, base, options, known), known, description)
 

@@ -30,7 +30,7 @@ def labelled(domain, rows, seed, within):
 
 
 def resolve(truth, weights=None):
-    matcher = FastMatcher(prepare(truth.a, truth.b, Options()), Options(), weights)
+    matcher = FastMatcher.fit(prepare(truth.a, truth.b, Options()), Options(), weights)
     if truth.b is None:
         return matcher, truth.cluster_quality(find_entities(matcher.task, matcher, Options()).entity_id).f1
     return matcher, truth.link_quality(find_links(matcher.task, matcher, Options()).pairs).f1
@@ -52,7 +52,7 @@ def test_learning_from_a_sample_drops_many_pairs_and_few_matches(monkeypatch, wi
 def test_a_large_list_of_names_that_is_searched_thinly_gets_few_wrong_links():
     """The budget is that of a million rows. Many a row's best candidate then shares only its town."""
     truth = labelled("organisations", 15_000, 7, within=False)
-    matcher = FastMatcher(prepare(truth.a, truth.b, Options()), Options(budget=80))
+    matcher = FastMatcher.fit(prepare(truth.a, truth.b, Options()), Options(budget=80))
     _, precision, recall = truth.link_quality(find_links(matcher.task, matcher, Options()).pairs)
     assert precision > 93 and recall > 85
 

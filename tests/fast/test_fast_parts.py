@@ -13,6 +13,7 @@ from rapidfuzz.distance import OSA
 from erduck.errors import ErduckError
 from erduck.filtering.index import Search, Tokens, build_index
 from erduck.filtering.search import search
+from erduck.filtering.sketches import no_sketches
 from erduck.generators import link_task
 from erduck.matching.fast import features
 from erduck.matching.fast.compare import Comparer, F
@@ -190,6 +191,7 @@ def test_one_search_finds_the_best_neighbours_of_both_sides():
             ids.astype(np.uint32),
             weights[ids],
             (sets @ weights) + np.float32(1e-3),
+            no_sketches(len(sets)),
         )
 
     found = search(build_index(tokens(indexed)), tokens(queries).part, len(queries), Search(1, reverse=3))

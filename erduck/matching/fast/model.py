@@ -1,34 +1,29 @@
-"""Fits the fast matcher to a task, and applies it to pairs."""
+"""Judges a pair by its fields alone, and fits the parameters for that to a sample of the task."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from erduck.arrays import evenly, sigmoid
+from erduck.arrays import evenly
 from erduck.execution import map_chunks, results, shares, submit
 from erduck.matching.fast.compare import Comparer, Comparisons
 from erduck.matching.fast.conflicts import conflicts_of, differences_in, field_habits
-from erduck.matching.fast.context import HOPELESS, Context, Judged, pool_context
-from erduck.matching.fast.corrections import corrected
-from erduck.matching.fast.features import SIDE, F
-from erduck.matching.fast.near_twins import held_back, penalty_of, token_penalties
+from erduck.matching.fast.context import HOPELESS, Judged
+from erduck.matching.fast.features import F
+from erduck.matching.fast.near_twins import penalty_of, token_penalties
 from erduck.matching.fast.neighbours import WIDENINGS, further_pairs
-from erduck.matching.fast.network import WIDEST_LOGIT, Fitted, Network
+from erduck.matching.fast.network import Fitted, Network
 from erduck.matching.fast.patterns import MOST_FIELDS, patterns_of
 from erduck.matching.fast.pooling import PairSample, TaskParameters, pool
 from erduck.matching.fast.screening import screen
 from erduck.matching.fast.workspace import Workspace
-from erduck.matching.protocol import Explanation
-from erduck.options import Relation
-from erduck.pairs import Pairs, pair_keys
+from erduck.pairs import Pairs
 from erduck.profiles.records import Records
-from erduck.profiles.statistics import TermStats
 from erduck.runtime import current, in_chunks, stage
 from erduck.tables import Floats, Ints
 
 PASSES = 3
-LOOK_UP = (0, 1)  # a stored record does not know the other queries
 _DOUBTFUL = -4.0
 _CHUNK = 4096
 
@@ -61,91 +56,6 @@ class Model(NamedTuple):
         return cls(last.parameters, last.network, weights, leading, habits, penalties)
 
 
-class Frozen(NamedTuple):
-    """All that was learned from a task, to judge other rows by."""
-
-    model: Model
-    context: Context
-    network: Network  # of the context
-    correction: tuple[float, float] = (0.0, 0.0)  # the shift and the slope of the logits that labels taught
-
-    def in_look_ups(self) -> "InContext":
-        return InContext(self.context, self.network.fitted(self.context.sides), LOOK_UP, self.correction)
-
-
-class Learned(NamedTuple):
-    """With it, the matcher need learn nothing from the rows that it is given."""
-
-    stats: TermStats
-    frozen: Frozen
-    relation: Relation = "many_to_many"
-    records: tuple[int, int] = (1, 1)  # that each table had
-    is_swapped: bool = False  # the first was indexed
-
-
-class InContext(NamedTuple):
-    """Gives any of a task's pairs its final logit."""
-
-    context: Context
-    network: Fitted
-    unseen: tuple[float, float] = (0, 0)  # by end: how far the other rows that claim its record are unknown
-    correction: tuple[float, float] = (0.0, 0.0)
-
-    @classmethod
-    def of(cls, network: Network, context: Context) -> "InContext":
-        return cls(context, network.fitted(context.sides))
-
-    def for_queries(self, asked: Judged, nearest: Judged) -> tuple["InContext", Judged]:
-        """With each query's `nearest` as its competitors.
-
-        Each pair gets a second record of its own, so that no query can affect another.
-        """
-        queries = 1 + int(max(asked.a.max(initial=0), nearest.a.max(initial=0)))
-        own, last = np.arange(queries, queries + len(nearest.a), dtype=np.int32), queries + len(nearest.a)
-        context = self.context.over(np.ones(last + 1, np.int32), competing(nearest._replace(b=own)))[0]
-        if asked is not nearest:
-            keys, wanted = pair_keys(*nearest.pairs), pair_keys(*asked.pairs)
-            order = np.argsort(keys)
-            places = np.append(order, -1)[np.searchsorted(keys[order], wanted)]
-            own = np.where(np.append(keys, -1)[places] == wanted, queries + places, last).astype(np.int32)
-        return self._replace(context=context), asked._replace(b=own)
-
-    def query_scores(self, asked: Judged, nearest: Judged) -> Floats:
-        in_context, asked = self.for_queries(asked, nearest)
-        return sigmoid(in_context.logits(asked))
-
-    def alone(self) -> "InContext":
-        """As if no record had another pair."""
-        return self._replace(context=self.context._replace(starts=np.zeros_like(self.context.starts)))
-
-    def describe(self, judged: Judged) -> tuple[Floats, Floats]:
-        ends, own = self.context.describe(judged)
-        if max(self.unseen) == 1:
-            ends[:, self.unseen.index(1)] = 0
-        return ends, np.hstack([own, judged.conflict * np.float32(1 / 255)])
-
-    def logits(self, judged: Judged) -> Floats:
-        if 0 < (share := max(self.unseen)) < 1:
-            seen, blind = (self._replace(unseen=own) for own in ((0, 0), (self.unseen[0] > 0, self.unseen[1] > 0)))
-            return np.float32(1 - share) * seen.logits(judged) + np.float32(share) * blind.logits(judged)
-
-        def part(start: int, stop: int) -> Floats:
-            some = judged.take(slice(start, stop))
-            logits = kept_logit(some.logit) + self.network.logits(*self.describe(some))
-            logits = held_back(corrected(self.context, some, logits, share == 1), some.logit, some.penalty)
-            return np.where(some.logit > HOPELESS, logits, some.logit)
-
-        logits, (shift, slope) = np.concatenate(map_chunks(part, len(judged.a), _CHUNK)), self.correction
-        return (logits + np.float32(shift) + np.float32(slope) * logits.clip(-6, 6)).clip(-WIDEST_LOGIT, WIDEST_LOGIT)
-
-
-def unseen_queries(stored: int, fields: int) -> Context:
-    """The context of look-ups where no sample showed what the queries are like."""
-    context = Context.none(within=False)
-    context.sides[1, [SIDE.index("records"), SIDE.index("fields")]] = np.log1p(stored) / 9, np.log(fields or 1) / 3
-    return context._replace(sides=context.sides.clip(0, 1))
-
-
 def field_weights(last: Pass, sample: PairSample) -> Floats:
     """Each field's share in telling the sample's best pairs from random ones."""
     best = np.flatnonzero(last.logits >= min(0, last.logits.max(initial=-np.inf)))
@@ -158,11 +68,6 @@ def field_weights(last: Pass, sample: PairSample) -> Floats:
     )
     gains *= is_used if is_used.any() else 1
     return gains / max(gains.sum(), 1e-9)
-
-
-def kept_logit(logits: Floats) -> Floats:
-    """The context network starts from most of a pair's own logit, and says how far to move it."""
-    return np.float32(0.75) * logits.clip(HOPELESS, WIDEST_LOGIT)
 
 
 def next_pass(network: Network, profile: Floats, sample: PairSample, last: Pass | None) -> Pass:
@@ -229,11 +134,6 @@ def field_effects(model: Model, comparer: Comparer, pairs: Pairs) -> tuple[Float
     return similarity, effect
 
 
-def explanation(similarity: Floats, effect: Floats, in_context: InContext, judged: Judged) -> Explanation:
-    alone = in_context.alone().logits(judged)
-    return Explanation(similarity, effect, alone - effect.sum(axis=1), in_context.logits(judged) - alone)
-
-
 def judge_candidates(model: Model, fields: Pass, space: Workspace) -> Judged:
     """The candidates that are not hopeless and, within one table, all the further pairs that they suggest."""
     stage("comparing")
@@ -251,15 +151,6 @@ def judge_candidates(model: Model, fields: Pass, space: Workspace) -> Judged:
         further = further_pairs(len(space.task.cells), judged.pairs, judged.logit, turn)
         judged = joined([judged, judge(model, space.comparer, further)])
     return judged
-
-
-def fit_context(space: Workspace, judged: Judged) -> Context:
-    stage("weighing competitors")
-    return pool_context(space.records, space.task.copies, space.task.sides, competing(judged))
-
-
-def competing(judged: Judged) -> Judged:
-    return judged.take((judged.logit > HOPELESS) & (judged.a != judged.b))
 
 
 def _judged(model: Model, pairs: Pairs, logits: Floats, by_others: Floats, compared: Comparisons) -> Judged:
