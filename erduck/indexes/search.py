@@ -1,6 +1,7 @@
 """Compares a batch of records with an index's. A stored record is numbered through the segments in order."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,15 +15,18 @@ from erduck.matching.fast.model import Model, joined, judge
 from erduck.pairs import Pairs, distinct
 from erduck.profiles.records import Records, encode
 from erduck.profiles.schema import Schema, exact_keys, read_task
-from erduck.runtime import stage
+from erduck.runtime import current, running, stage
 from erduck.tables import Flags, Ints, Offsets, Table
+
+_WORTH_THREADS = 500  # rows
 
 
 class Batch:
     def __init__(self, index: StoredIndex, schema: Schema, table: Table) -> None:
         self.index, self.schema, self.table = index, schema, table
-        self.task = without_fillers(index, schema, table, read_task((schema, table)))
-        self.records: Records = encode(self.task, index.model.stats)[0]
+        with running(replace(current(), threads=1) if len(table) < _WORTH_THREADS else current()):
+            self.task = without_fillers(index, schema, table, read_task((schema, table)))
+            self.records: Records = encode(self.task, index.model.stats)[0]
 
     def neighbours(self, k: int | None = None) -> Pairs:
         """Each record's nearest in each segment: as many as the index plans, or k."""

@@ -67,14 +67,22 @@ def test_without_a_compiler_the_wheel_serves_python(tmp_path):
 
 
 def test_the_dbt_project_builds(examples):
+    home = str(examples / "home")
+    fit = "CALL er_fit('approved', 'etl/crm.csv', 'etl/billing.csv', exclude := ['since', 'balance'])"
+    run(examples, "-c", f"import erduck; erduck.connect().execute({fit!r})", ERDUCK_HOME=home)
+    (examples / "dbt" / "models" / "approved_accounts.sql").write_text(
+        "SELECT a_id, b_id FROM {{ erduck.er('er_link', ref('crm'), source('files', 'billing'), matcher='approved') }}"
+    )
     commands = [["deps"], ["seed"], ["run", "--empty"], ["build"]]
     run(
         examples / "dbt",
         "-c",
         f"from dbt.cli.main import dbtRunner as R; assert all(R().invoke(c).success for c in {commands})",
+        ERDUCK_HOME=home,
     )
     with duckdb.connect(examples / "dbt" / "shop.duckdb") as con:
         assert con.execute("SELECT customer_id, account_id FROM customer_accounts").fetchall() == ACCOUNTS
+        assert con.execute("FROM approved_accounts").fetchall() == ACCOUNTS
         assert con.execute("SELECT count(DISTINCT entity_id) FROM customer_entities").fetchall() == [(10,)]
 
 

@@ -17,7 +17,7 @@ from erduck.tables import Flags, Floats, Ints
 
 _SHIFTS = np.arange(0, 3.1, 0.25)
 _PRIOR = 0.01  # the share of the matches that a shift of 1 must gain; it grows with the shift's square
-_FEW_MATCHES = 50
+_FEW_MATCHES = 1_000  # added to them, since a few look-alikes among the unmatched records show no level
 _ROUNDS, _ENOUGH = 4, 2_000  # a round hides at most a quarter of the matches, so that the context stays much the same
 _NO_MATCH = -3.0  # a logit, below which the two distributions are made to agree
 _CONTEXT_STEPS = 3  # a pair's score depends on no record that is further away

@@ -24,7 +24,7 @@ from erduck.runtime import current, in_chunks, stage
 from erduck.tables import Floats, Ints
 
 PASSES = 3
-_DOUBTFUL = -4.0
+_DOUBTFUL = -5.0
 _CHUNK = 4096
 
 

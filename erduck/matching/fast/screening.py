@@ -9,7 +9,7 @@ from erduck.profiles.records import Records
 from erduck.runtime import in_chunks
 from erduck.tables import Flags, Floats, Ints
 
-FREE_COMPARISONS = 400_000  # the best so many candidates are compared whatever the sample says
+FREE_COMPARISONS = 40_000  # the best so many by grades, and by tokens, are compared whatever the sample says
 
 _LOST_SHARE = 0.003  # of the sample's doubtful pairs
 _NEARBY_FIELDS = 8  # how far away a misplaced value is looked for
@@ -45,7 +45,8 @@ def screen(records: Records, found: Scored, sampled: Ints, doubtful: Flags) -> F
     )
     logits = np.concatenate(parts)
     needed = np.quantile(logits[sampled][doubtful], _LOST_SHARE, method="lower") if doubtful.any() else np.inf
-    return logits >= min(needed, np.partition(logits, -FREE_COMPARISONS)[-FREE_COMPARISONS])
+    by_grades, by_tokens = (np.partition(own, -FREE_COMPARISONS)[-FREE_COMPARISONS] for own in (logits, found.score))
+    return (logits >= min(needed, by_grades)) | (found.score > by_tokens)
 
 
 @kernel
