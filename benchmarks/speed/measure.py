@@ -47,6 +47,7 @@ class Bench:
     rivals: Sequence[str] = ()
     pyjedai_python: str | None = None
     recorded: Path | None = None
+    task_step: int = 1
 
     @property
     def result(self) -> Path:
@@ -61,9 +62,10 @@ class Bench:
             run([sys.executable, _BENCHMARKS / "make_people.py", self.data, str(rows), folder, str(self.seed)])
         return folder
 
-    def rival(self, name: str, task: Path) -> Command:
+    def rival(self, name: str, task: Path, seconds: int = 0) -> Command:
         python = self.pyjedai_python if name == "pyjedai" else None
-        return [python or sys.executable, _BENCHMARKS / "rivals" / f"run_{name}.py", task, self.result]
+        command: Command = [python or sys.executable, _BENCHMARKS / "rivals" / f"run_{name}.py", task, self.result]
+        return ["timeout", str(seconds), *command] if seconds else command
 
     def job(self, task: Path, options: str = "") -> str:
         """The statement that resolves a task's files and writes what the rivals write."""

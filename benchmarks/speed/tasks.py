@@ -1,4 +1,4 @@
-"""Each public task, beside its rivals"""
+"""Public tasks, beside the rivals"""
 
 import csv
 from collections.abc import Iterator
@@ -6,10 +6,12 @@ from pathlib import Path
 
 from benchmarks.speed.measure import Bench, CommandFailed, Row, python_query
 
+_RIVAL_SECONDS = 60
+
 
 def table(bench: Bench) -> Iterator[Row]:
     recorded = _recorded(bench.recorded) if bench.recorded else None
-    for task in sorted(path.parent for path in bench.data.glob("*/a.parquet")):
+    for task in sorted(path.parent for path in bench.data.glob("*/a.parquet"))[:: bench.task_step]:
         usage = bench.median(python_query(bench.job(task)))
         if recorded:
             walls = {rival: by_task.get(task.name) for rival, by_task in recorded.items()}
@@ -26,7 +28,7 @@ def table(bench: Bench) -> Iterator[Row]:
 
 def _wall(bench: Bench, rival: str, task: Path) -> float | None:
     try:
-        return bench.median(bench.rival(rival, task)).wall
+        return bench.median(bench.rival(rival, task, _RIVAL_SECONDS)).wall
     except CommandFailed as failure:
         if "ModuleNotFoundError" in str(failure):
             raise

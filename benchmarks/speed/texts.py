@@ -10,14 +10,14 @@ import pyarrow.parquet as pq
 from benchmarks.speed.measure import Bench, CommandFailed, Row, python_query, run, shell
 from erduck.generators import link_task
 
-_RIVAL_SECONDS = 180
+_RIVAL_SECONDS = 120
 
 
 def table(bench: Bench) -> Iterator[Row]:
     for job, domain in {"products": "products", "company names": "organisations"}.items():
         task, first = _generated(bench, domain), None
         tools = {"erduck, Python": python_query(bench.job(task)), "erduck, shell": shell("-c", bench.job(task))}
-        tools |= {name: ["timeout", str(_RIVAL_SECONDS), *bench.rival(name, task)] for name in (*bench.rivals, "tfidf")}
+        tools |= {name: bench.rival(name, task, _RIVAL_SECONDS) for name in (*bench.rivals, "tfidf")}
         for tool, command in tools.items():
             row = {"job": f"link {bench.rows:,} x {bench.rows:,} {job}", "tool": tool}
             try:
