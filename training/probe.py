@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from erduck.arrays import logit, sigmoid
 from erduck.generators import DOMAINS, dedupe_task, link_task
 from erduck.matching.fast.matcher import FastMatcher
 from erduck.matching.fast.network import Weights
@@ -20,5 +21,6 @@ def probe_scores(weights: Weights) -> Floats:
         for sides in ((Table("a", a), Table("b", b)), (Table("t", table), None)):
             matcher = FastMatcher.fit(prepare(*sides, Options()), Options(), weights)
             found = matcher.searched().take(slice(_NEIGHBOURS))
-            scores.append(matcher.score(Pairs(found.a, found.b - np.int32(matcher.task.b_start))))
-    return np.concatenate(scores)
+            final = matcher.score(Pairs(found.a, found.b - np.int32(matcher.task.b_start)))
+            scores.append(sigmoid(logit(final) - matcher.frozen().correction[0]))  # training never sees the decoys
+    return np.concatenate(scores, dtype=np.float32)

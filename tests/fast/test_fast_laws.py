@@ -27,10 +27,7 @@ COLUMNS = {
 @pytest.mark.parametrize("within", [False, True])
 @pytest.mark.parametrize("domain", ["people", "companies", "products", "films"])
 @pytest.mark.parametrize("column", COLUMNS)
-def test_an_added_column_costs_next_to_nothing(request, column, domain, within):
-    if (column, domain, within) == ("a true key in some rows", "films", False):
-        reason = "the passes lower these matches to the threshold even without the key"
-        request.applymarker(pytest.mark.xfail(strict=True, reason=reason))
+def test_an_added_column_costs_next_to_nothing(column, domain, within):
     truth = labelled(domain, 400, 11, within)
     entities = truth.entities()
     values = pa.array(map(COLUMNS[column], np.random.default_rng(0).permutation(len(entities)), entities))
