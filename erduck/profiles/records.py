@@ -59,7 +59,6 @@ _USUAL_LETTERS, _USUAL_FIELDS = 80, 100
 _USUAL_WORD_SHARES = (0.05, 0.05, 0.03, 0.015, 0.005, 0.003)  # by length: a short word is a common one in most tables
 _USUAL_GRAM_SHARE, _USUAL_VALUE_SHARE = 0.005, 0.002
 _CHUNK = 20_000
-_MUCH_TEXT = 1 << 20  # bytes
 
 
 class Records(NamedTuple):
@@ -102,8 +101,6 @@ def _runs(starts: NDArray, chosen: NDArray) -> tuple[Offsets, Offsets]:
 
 def encode(task: Task, stats: TermStats | None = None, known: TermStats | None = None) -> tuple[Records, TermStats]:
     """The task's records, weighed by `stats`, or else by their own counts and those that are `known`."""
-    if task.values.nbytes > _MUCH_TEXT:  # Arrow keeps what cleaning freed, and NumPy cannot use it
-        pa.default_memory_pool().release_unused()
     foreign, latin = transliterations(task.values, task.value_starts, always=stats is not None)
     texts = pa.concat_arrays([task.values, latin]) if len(latin) else task.values
     values = np.zeros(len(texts) + 1, VALUE)
