@@ -11,7 +11,7 @@ from erduck.matching.fast import features
 from erduck.matching.fast.context import HOPELESS, Judged
 from erduck.matching.fast.model import Model, Pass, fit_fields, judge_candidates, next_pass, pass_with
 from erduck.matching.fast.network import Network
-from erduck.matching.fast.scores import LOOK_UP, InContext, competing, fit_context, kept_logit, unseen_queries
+from erduck.matching.fast.scores import LOOK_UP, InContext, fit_context, kept_logit, unseen_queries
 from erduck.tables import Floats
 from training.draws import Drawn, Rng, draw, fit
 from training.examples import LARGE_WEIGHT, Example, attention
@@ -64,8 +64,8 @@ def _unforeseen(example: Example, network: Network) -> tuple[InContext, Judged, 
     model = Model.of(fit_fields(network, space.profile, sample), sample)
     judged = judge_candidates(model, pass_with(model.parameters, model.network, space.sample), space)
     is_match = example.matches(judged.pairs)
-    context = fit_context(space, judged.take(is_match == 0)).over(space.task.copies, competing(judged))[0]
-    return InContext(context, None), judged, is_match
+    in_context = InContext(fit_context(space, judged.take(is_match == 0)), None)
+    return in_context.among(space.task.copies, judged), judged, is_match
 
 
 def train_context(examples: list[Example], draws: list[Draws], rng: Rng, steps: int) -> Network:

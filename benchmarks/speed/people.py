@@ -23,6 +23,7 @@ def _beside_splink(bench: Bench, job: str, task: Path, rounds: int) -> Iterator[
     """The tools take turns, so that a machine whose speed drifts slows them alike."""
     tools = {"Splink": bench.rival("splink", task)} if "splink" in bench.rivals else {}
     tools |= {"erduck, Python": python_query(bench.job(task)), "erduck, shell": shell("-c", bench.job(task))}
+    rounds = max(rounds, bench.repeat)
     runs = [{tool: (run(command), bench.f1(task)) for tool, command in tools.items()} for _ in range(rounds)]
     first = None
     for tool in tools:

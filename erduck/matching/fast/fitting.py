@@ -49,7 +49,7 @@ def fit_in_context(network: Network, space: Workspace, judged: Judged) -> tuple[
         space.task.sides, judged, logits, lambda some, left: in_context.among(copies, left).logits(some)
     )
     shifted = in_context._replace(correction=(shift, 0.0))
-    return shifted, shifted.corrected(logits)
+    return shifted, shifted.levelled(logits)
 
 
 def fit_look_ups(space: Workspace, fields: Pass, weights: Weights) -> tuple[Frozen, Judged]:

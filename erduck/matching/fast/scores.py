@@ -106,9 +106,9 @@ class InContext(NamedTuple):
             logits = held_back(corrected(self.context, some, logits, share == 1), some.logit, some.penalty)
             return np.where(some.logit > HOPELESS, logits, some.logit)
 
-        return self.corrected(np.concatenate(map_chunks(part, len(judged.a), _CHUNK)).clip(-WIDEST_LOGIT, WIDEST_LOGIT))
+        return self.levelled(np.concatenate(map_chunks(part, len(judged.a), _CHUNK)).clip(-WIDEST_LOGIT, WIDEST_LOGIT))
 
-    def corrected(self, logits: Floats) -> Floats:
+    def levelled(self, logits: Floats) -> Floats:
         shift, slope = self.correction
         return (logits + np.float32(shift) + np.float32(slope) * logits.clip(-6, 6)).clip(-WIDEST_LOGIT, WIDEST_LOGIT)
 
